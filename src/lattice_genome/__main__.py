@@ -1,0 +1,4 @@
+from lattice_genome.cli import main
+
+if __name__ == "__main__":
+    main()

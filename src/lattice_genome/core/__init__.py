@@ -1,0 +1,1 @@
+"""Grids, scans, genomes, regions, and the kernels that every analysis shares."""

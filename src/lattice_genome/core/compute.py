@@ -1,0 +1,78 @@
+"""Compiled kernels, and the threads that run them."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Constant: TypeAlias = tuple[int, ...]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: More threads than this gain nothing on memory-bound kernels, and each one holds a slab.
+THREADS = min(8, numba.config.NUMBA_NUM_THREADS, os.cpu_count() or 1)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. Sums may be reordered, but NaN and infinity keep their meaning."""
+    flags = {"reassoc", "contract", "nsz"}
+    return numba.njit(cache=True, nogil=True, fastmath=flags, error_model="numpy")(function)
+
+
+def constant(count: int) -> Constant:
+    """A small number that a kernel reads with ``len``, and is compiled for, so that loops unroll."""
+    return (0,) * count
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, element: Any) -> Any:
+    """In a kernel, ``prefetch(array, element)`` asks for a flat element to be brought to the cache.
+
+    It is only a hint, so the element may lie beyond the array.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return numba.void(array, numba.int64), generate
+
+
+def threaded(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = THREADS
+) -> Iterator[Result]:
+    """Like ``map``, on threads that never run far ahead of the consumer."""
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def batches(count: int, size: int) -> list[slice]:
+    """Cut ``range(count)`` into slices of at most `size`."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def in_parts(function: Callable[[slice], Any], count: int) -> None:
+    """Run `function` on one share of ``range(count)`` a thread."""
+    if count < 20_000:
+        function(slice(0, count))
+    else:
+        list(threaded(function, batches(count, -(-count // THREADS))))

@@ -1,0 +1,37 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """A file or setting cannot be used. The message gives the cause and the remedy."""
+
+
+@contextmanager
+def about(path: str | Path) -> Iterator[None]:
+    """Name the file in any InputError raised inside the block."""
+    try:
+        yield
+    except InputError as error:
+        if str(path) in str(error):
+            raise
+        raise InputError(f"{path}: {error}") from None
+
+
+def choose(what: str, value: str, options: Collection[str]) -> str:
+    """Return the option that `value` spells, in any letter case."""
+    for option in options:
+        if option.lower() == str(value).strip().lower():
+            return option
+    raise InputError(f"{value!r} is not a known {what}. Choose from: {', '.join(options)}.")
+
+
+def check_version(found: object, newest: int) -> None:
+    """Refuse a stored thing whose format this release does not know."""
+    if not isinstance(found, int) or found > newest:
+        raise InputError(
+            f"it has format version {found}, and this release reads up to version {newest}. "
+            "Upgrade lattice-genome to open it."
+        )

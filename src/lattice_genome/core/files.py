@@ -1,0 +1,50 @@
+"""Writing without losing anything: no overwriting unasked, and no half-written result."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lattice_genome.core.errors import InputError
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse a path that holds something, unless the user asked to replace it."""
+    taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    if taken and not overwrite:
+        raise InputError(f"{path}: it already exists. Choose another name, or ask to overwrite it.")
+
+
+def check_readable(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    if path.is_file() and path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty. Copy or export it again.")
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a name to write to, which becomes `path` once the block has succeeded.
+
+    The only folder with contents that is ever replaced is a Zarr store.
+    """
+    check_free(path, overwrite)
+    if path.is_dir() and any(path.iterdir()) and not (path / ".zgroup").exists():
+        raise InputError(f"{path}: it is a folder that holds other files. Choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield draft
+        if path.is_dir() or draft.is_dir():
+            remove(path)
+        draft.replace(path)
+    finally:
+        remove(draft)

@@ -1,0 +1,154 @@
+"""Where the points of a map lie, and which of them are neighbours."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lattice_genome.core.compute import Array
+from lattice_genome.core.errors import InputError
+
+MAX_POINTS = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A square or hexagonal map, or a stack of such maps.
+
+    Attributes
+    ----------
+    shape
+        (rows, columns) or (sections, rows, columns). x runs along a row, y down the rows and z
+        through the sections. A hexagonal grid is as wide as its longest row.
+    step, origin
+        Spacing and first position in µm, in the order of `shape`.
+    shifted
+        None on a square grid. On a hexagonal one, the parity of the rows that lie half a step to
+        the right: 1 for rows 1, 3, 5 and so on.
+    present
+        Which places hold a point, where some do not.
+    """
+
+    shape: tuple[int, ...]
+    step: tuple[float, ...]
+    origin: tuple[float, ...]
+    shifted: int | None = None
+    present: Array | None = None
+
+    @classmethod
+    def regular(
+        cls, shape: Sequence[int], step: float | Sequence[float] = 1.0, *, hexagonal: bool = False
+    ) -> "Grid":
+        """Make a full grid. `step` is one distance between neighbours, or one for each axis.
+
+        >>> Grid.regular((3, 4), 0.5).describe()
+        '3 x 4 square, step 0.5 µm'
+        """
+        shape = tuple(int(n) for n in shape)
+        steps = np.atleast_1d(np.asarray(step, float))
+        if len(shape) not in (2, 3) or min(shape) < 1 or math.prod(shape) > MAX_POINTS:
+            raise InputError(
+                f"a map of shape {shape} is not possible. A map has 2 or 3 axes and from 1 to "
+                f"{MAX_POINTS:,} points."
+            )
+        if len(steps) not in (1, len(shape)) or not np.all((steps > 1e-9) & (steps < 1e9)):
+            raise InputError(f"the step is {step}. Give one positive length, or one for each axis.")
+        if len(steps) == 1:
+            steps = steps.repeat(len(shape))
+            steps[-2] *= math.sqrt(3) / 2 if hexagonal else 1
+        return cls(shape, tuple(steps.tolist()), (0.0,) * len(shape), 1 if hexagonal else None)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def hexagonal(self) -> bool:
+        return self.shifted is not None
+
+    @property
+    def cell(self) -> float:
+        """Area in µm² (in a stack, volume in µm³) that one point stands for."""
+        return math.prod(self.step)
+
+    @cached_property
+    def exists(self) -> Array:
+        """Grid-shaped: whether a place holds a point."""
+        return np.ones(self.shape, bool) if self.present is None else self.present
+
+    @property
+    def stencil(self) -> Array:
+        """Steps to the neighbours that follow a point: (row parity, neighbour, zyx).
+
+        The first leads along the row. Each pair of neighbours is reached once.
+        """
+        rows = []
+        for parity in (0, 1):
+            steps = [(0, 0, 1), (0, 1, 0)]
+            if self.hexagonal:
+                right = int(parity == self.shifted)
+                steps[1:] = [(0, 1, right), (0, 1, right - 1)]
+            rows.append(steps + [(1, 0, 0)] * (self.ndim == 3))
+        return np.array(rows)
+
+    def shift(self, rows: Array) -> Array:
+        """How far each of these rows lies to the right, in steps."""
+        return 0.5 * (rows % 2 == self.shifted)
+
+    def positions(self, points: Array | None = None) -> Array:
+        """Return x, y (and z) in µm along a last axis, for flat indices or for the whole grid."""
+        if points is None:
+            points = np.arange(self.size).reshape(self.shape)
+        index = np.stack(np.unravel_index(points, self.shape), -1).astype(float)
+        index[..., -1] += self.shift(index[..., -2])
+        return (index * self.step + self.origin)[..., ::-1]
+
+    def nearest(self, x: Array, y: Array) -> Array:
+        """Return the flat index, within a section, of the point nearest to each place, or -1."""
+        (rows, columns), (dy, dx) = self.shape[-2:], self.step[-2:]
+        u, v = np.broadcast_arrays((x - self.origin[-1]) / dx, (y - self.origin[-2]) / dy)
+        row = np.floor(v + 0.5)
+        if self.hexagonal:
+            above = np.floor(v)
+            across = np.abs((u - self.shift(above) + 0.5) % 1 - 0.5)
+            upper = np.hypot(across * dx, (v - above) * dy)
+            row = above + (np.hypot((0.5 - across) * dx, (above + 1 - v) * dy) < upper)
+        column = np.floor(u - self.shift(row) + 0.5)
+        inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+        return np.where(inside, row * columns + column, -1).astype(np.int64)
+
+    def crop(self, window: Sequence[slice]) -> "Grid":
+        """Return the grid of one unit-stride slice an axis. Points keep their coordinates."""
+        spans = [range(n)[part] for n, part in zip(self.shape, window, strict=True)]
+        if not all(spans) or any(span.step != 1 for span in spans):
+            raise InputError(f"the crop selects no block of the map, whose shape is {self.shape}.")
+        return replace(
+            self,
+            shape=tuple(map(len, spans)),
+            origin=tuple(o + s * span.start for o, s, span in zip(self.origin, self.step, spans)),
+            shifted=None if self.shifted is None else (self.shifted + spans[-2].start) % 2,
+            present=None if self.present is None else self.present[tuple(window)],
+        )
+
+    def section(self, index: int) -> "Grid":
+        """Return the map of one section of a stack."""
+        present = None if self.present is None else self.present[index]
+        return Grid(self.shape[1:], self.step[1:], self.origin[1:], self.shifted, present)
+
+    def describe(self) -> str:
+        kind = "hexagonal" if self.hexagonal else "square"
+        steps = [f"{s:.4g}" for s in self.step]
+        if self.hexagonal:
+            del steps[-2]
+        step = " x ".join(steps if len(set(steps)) > 1 else steps[:1])
+        return f"{' x '.join(map(str, self.shape))} {kind}, step {step} µm"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("shape", "step", "origin", "shifted")}

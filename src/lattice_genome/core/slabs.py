@@ -1,0 +1,91 @@
+"""The one driver that takes a kernel through genes of any size, a slab at a time."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from lattice_genome.core.compute import Array, Result, batches, threaded
+
+SLAB_BYTES = 32 * 2**20
+
+
+class Sliceable(Protocol):
+    """Genes in memory, on disk or computed on demand."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Slab:
+    """The genes of consecutive points, a row each, and then those of the halo."""
+
+    rows: slice
+    points: slice
+    genes: Array
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """Genes that pass through a function as they are read."""
+
+    source: Sliceable
+    function: Callable[[Array], Array]
+    size: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.source.shape[:-1], self.size)
+
+    def __getitem__(self, key: Any) -> Array:
+        key = key if isinstance(key, tuple) else (key,)
+        if Ellipsis in key or len(key) == len(self.shape):
+            return self[key[:-1]][..., key[-1]]
+        return self.function(np.asarray(self.source[key]))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype)
+
+
+def map_slabs(
+    function: Callable[[Slab], Result], genes: Sliceable, *, halo: int = 0
+) -> Iterator[Result]:
+    """Yield `function` of each slab in order, computed on threads.
+
+    A slab is a run of rows (in a stack, of sections), with `halo` more after it.
+    """
+    length, *rest, size = genes.shape
+    stride = math.prod(rest)
+
+    def run(rows: slice) -> Result:
+        block = np.ascontiguousarray(genes[rows.start : rows.stop + halo], np.float32)
+        points = slice(rows.start * stride, rows.stop * stride)
+        return function(Slab(rows, points, block.reshape(-1, size)))
+
+    return threaded(run, batches(length, SLAB_BYTES // (4 * stride * size)))
+
+
+def for_slabs(function: Callable[[Slab], Any], genes: Sliceable, *, halo: int = 0) -> None:
+    """Run `function` on each slab, in any order, for what it writes."""
+    for _ in map_slabs(function, genes, halo=halo):
+        pass
+
+
+def slabs(genes: Sliceable) -> Iterator[Slab]:
+    """Yield the slabs in order, reading ahead."""
+    return map_slabs(lambda slab: slab, genes)
+
+
+def gather(genes: Sliceable, points: Array) -> Array:
+    """Return the genes at ascending flat indices."""
+
+    def pick(slab: Slab) -> Array:
+        first, last = np.searchsorted(points, [slab.points.start, slab.points.stop])
+        return slab.genes[points[first:last] - slab.points.start]
+
+    return np.concatenate(list(map_slabs(pick, genes)))

@@ -1,0 +1,1 @@
+"""The classical view: symmetry, misorientation, grains, KAM, GOS and IPF colours."""
