@@ -1,0 +1,1 @@
+"""What can be learnt from a genome, wherever its genes came from."""

@@ -1,0 +1,1 @@
+"""From Kikuchi patterns to genes."""

@@ -1,0 +1,153 @@
+"""A trained encoder: correction, principal components and network."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from lattice_genome.core.compute import Array, batches
+from lattice_genome.core.errors import InputError
+from lattice_genome.core.genome import Genome, Space
+from lattice_genome.core.models import load_model, save_model
+from lattice_genome.core.scan import Scan
+from lattice_genome.encoders.binning import bin_patterns
+from lattice_genome.encoders.correction import Correction
+from lattice_genome.encoders.networks import NETWORKS, PCA, dense
+
+MIN_SIDE = 8
+
+
+def check_detector(shape: tuple[int, ...], working: tuple[int, int]) -> None:
+    """Refuse patterns that are not another binning of the ones that were trained on."""
+    if len(shape) != 2 or min(shape) < MIN_SIDE:
+        raise InputError(f"patterns need at least {MIN_SIDE} x {MIN_SIDE} pixels, not {shape}.")
+    if (
+        abs(math.log(shape[0] / shape[1] * working[1] / working[0])) > 0.04
+        or 2.5 * shape[0] < working[0]
+    ):
+        raise InputError(
+            f"its patterns of {shape[0]} x {shape[1]} are not from the encoder's detector, whose "
+            f"patterns bin to {working[0]} x {working[1]}. Train an encoder for this detector."
+        )
+
+
+class Encoder(nn.Module):
+    """Turns patterns into genes and back. Make one with `train_encoder` or `load_encoder`.
+
+    `facts` holds its kind, size and seed, what it was trained on, and its held-out error.
+    """
+
+    axes: Tensor
+
+    def __init__(
+        self, correction: Correction, axes: Tensor, network: PCA, facts: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.correction, self.network, self.facts = correction, network, facts
+        self.register_buffer("axes", axes)
+        # In this unit the bands of an average pattern have a length of about 11.
+        self.unit = math.sqrt(facts["band_share"] * float(correction.mask.sum()) / 128)
+
+    @property
+    def size(self) -> int:
+        return self.network.size
+
+    @property
+    def kind(self) -> str:
+        return str(self.facts["kind"])
+
+    @property
+    def space(self) -> Space:
+        digest = hashlib.sha256(json.dumps(self.unit).encode())
+        for _, array in sorted(self._arrays().items()):
+            digest.update(array.data)
+        return Space(self.kind, digest.hexdigest()[:16])
+
+    def project(self, images: Tensor) -> Tensor:
+        return dense(images, self.axes).div_(self.unit)
+
+    def express(self, images: Tensor, scale: float = 1.0) -> tuple[Tensor, Tensor]:
+        """Return the genes of corrected images, and 1 - their correlation with the decoded ones."""
+        scores = self.project(images)
+        genes = self.network.encode(scores * scale)
+        rebuilt = self.network.decode(genes)
+        length = torch.linalg.vector_norm(images, dim=1) * torch.linalg.vector_norm(rebuilt, dim=1)
+        return genes, 1 - torch.linalg.vecdot(scores, rebuilt) * self.unit / length
+
+    def correct(self, patterns: ArrayLike) -> Array:
+        """Return raw patterns (..., height, width) as the network sees them: binned and flattened
+        against the background, with zero mean and unit variance on the phosphor. Nothing is
+        denoised. A blank pattern gives zeros.
+        """
+        raw = np.asarray(patterns)
+        check_detector(raw.shape[-2:], self.correction.shape)
+        flat = raw.reshape(-1, *raw.shape[-2:])
+        images = np.empty((len(flat), self.axes.shape[1]), np.float32)
+        for part in batches(len(flat), 256):
+            images[part] = self.correction(torch.from_numpy(bin_patterns(flat[part]))).nan_to_num_()
+        return images.reshape(*raw.shape[:-2], *self.correction.shape)
+
+    def decode(self, genes: ArrayLike) -> Array:
+        """Return the images (..., height, width), like those of `correct`, that genes stand for."""
+        genes = np.array(genes, np.float32)
+        if genes.shape[-1:] != (self.size,):
+            raise InputError(
+                f"this encoder's genes have {self.size} numbers, but these have shape "
+                f"{genes.shape}. Decode whole genes, before any dimension is dropped."
+            )
+        with torch.no_grad():
+            scores = self.network.decode(torch.from_numpy(genes).reshape(-1, self.size))
+            images = (scores * self.unit) @ self.axes
+        return images.numpy().reshape(*genes.shape[:-1], *self.correction.shape)
+
+    def retrace(self, patterns: Array, estimates: dict[str, Array]) -> tuple[Array, Array]:
+        """Return a scan's raw patterns corrected and decoded, with its genome's `estimates`."""
+        from lattice_genome.encoders.encoding import Calibration
+
+        calibration = Calibration.from_arrays(estimates)
+        with torch.no_grad():
+            images = calibration.correction(torch.from_numpy(bin_patterns(patterns))).nan_to_num()
+            genes = self.express(images, calibration.scale)[0]
+        return images.numpy().reshape(-1, *self.correction.shape), self.decode(genes.numpy())
+
+    def encode(self, scan: Scan, *, drop: Iterable[int] = (), device: str = "auto") -> Genome:
+        """Return the scan's genome, reading its patterns a batch at a time.
+
+        A missing or blank pattern gives an invalid gene. `drop` removes dimensions.
+        """
+        from lattice_genome.encoders.encoding import encode_scan
+
+        return encode_scan(self, scan, device).drop(drop)
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: value.cpu().contiguous().numpy() for name, value in self.state_dict().items()}
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write one safetensors file, with the correction."""
+        save_model(Path(path), "encoder", self._arrays(), self.facts, overwrite)
+
+    def __repr__(self) -> str:
+        return f"<Encoder: {self.size} {self.space.describe()}>"
+
+
+def load_encoder(path: str | Path) -> Encoder:
+    """Open a saved encoder, or that of a result folder."""
+
+    def build(arrays: dict[str, Array], facts: dict[str, Any]) -> Encoder:
+        state = {name: torch.tensor(array) for name, array in arrays.items()}
+        correction = Correction(state["correction.flat"], state["correction.offset"])
+        with torch.random.fork_rng(devices=[]):
+            network = NETWORKS[facts["kind"]](len(state["axes"]), facts["size"])
+        encoder = Encoder(correction, state["axes"], network, facts)
+        encoder.load_state_dict(state)
+        return encoder
+
+    path = Path(path)
+    return load_model(path / "genome.encoder" if path.is_dir() else path, "encoder", build)
