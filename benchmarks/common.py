@@ -1,0 +1,63 @@
+"""What the benchmarks share: timing, the table that they print, and their inputs."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import lattice_genome as lg
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+WORK = Path(tempfile.gettempdir()) / "lattice-genome-benchmarks"
+
+
+def best_time(function, repeats=3):
+    """Seconds of the fastest run, after one that compiles and fills caches."""
+    function()
+    return min(once(function)[0] for _ in range(repeats))
+
+
+def once(function):
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def compare(work, ours, peer_name, peer, target):
+    ratio = peer / ours
+    verdict = "holds" if ratio >= target else "MISSED"
+    print(
+        f"{work}: {ours:.3f} s; {peer_name}: {peer:.3f} s; {ratio:.2f}x, target {target:g}x "
+        f"{verdict}",
+        flush=True,
+    )
+
+
+def run(*benchmarks):
+    """Run the benchmarks named on the command line, or all of them."""
+    known = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", help=" ".join(known))
+    WORK.mkdir(exist_ok=True)
+    for name in parser.parse_args().names or known:
+        known[name]()
+
+
+def inconel():
+    """The real scan of 24,000 patterns, unpacked on first use."""
+    if not (WORK / "in718.ang").exists():
+        subprocess.run([sys.executable, SHARED / "tools/unpack_in718.py", WORK], check=True)
+    return lg.load(WORK / "in718.up2")
+
+
+def grain_genome(shape=(900, 1000), size=128, seed=0):
+    """Genes of grains about 20 points wide, with noise."""
+    rng = np.random.default_rng(seed)
+    features = lg.Microstructure(lg.Material(diameter=25), shape, seed=seed).features(0) // 2
+    genes = rng.standard_normal((features.max() + 1, size), np.float32)[features]
+    genes += 0.15 * rng.standard_normal(genes.shape, np.float32)
+    return lg.Genome.from_array(genes)

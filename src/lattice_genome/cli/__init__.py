@@ -1,0 +1,32 @@
+"""The ``lattice-genome`` command: it parses arguments and shows progress, and holds no science."""
+
+import logging
+import sys
+
+from lattice_genome.core.errors import InputError
+
+
+def main() -> None:
+    from lattice_genome.cli.commands import app
+
+    log = logging.getLogger("lattice_genome")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a Windows code page lacks some letters
+    try:
+        app(prog_name="lattice-genome")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"Error: {where}{error.strerror or error}. Check the path, its permissions and the "
+            "free space, then run the command again."
+        )
+    except MemoryError:
+        sys.exit(
+            "Error: there is not enough memory. Close other programs, or use a smaller part of "
+            "the map."
+        )

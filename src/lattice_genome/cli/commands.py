@@ -1,0 +1,108 @@
+"""The commands. Each imports the library only when it runs, so that help appears at once."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import lattice_genome as lg
+from lattice_genome.cli.options import Overwrite, Seed, output, with_options
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"lattice-genome {version('lattice-genome')}")
+        raise typer.Exit
+
+
+@app.callback()
+def about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """From EBSD scans to microstructure. Start with: lattice-genome demo"""
+
+
+def _announce(folder: Path, summary: dict[str, Any]) -> None:
+    for note in summary["notes"]:
+        print(f"Note: {note}")
+    found = f"{summary['domains']:,} domains"
+    if "grains" in summary:
+        found += f" and {summary['grains']:,} grains (ARI {summary['agreement']['ari']:.3f})"
+    print(f"{found}. Open {folder / 'report.html'}")
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, output("Folder for the scan and its result. Default: demo.")] = Path(
+        "demo"
+    ),
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate a scan of nickel and analyse it."""
+    from lattice_genome.jobs.demo import demo
+
+    _announce(folder, demo(folder, seed=seed, overwrite=overwrite))
+
+
+@app.command()
+@with_options("Reading", "Genes", "Training", "Computing", "Domains", "Report")
+def analyze(
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="A scan, a genome or an array of genes.")
+    ],
+    folder: Annotated[Path, output("Folder for the result.")],
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Turn a scan into its genome, tables and a report."""
+    _announce(folder, lg.analyze(source, folder, overwrite=overwrite, **options))
+
+
+@app.command()
+@with_options("Reading", "Training", "Computing")
+def train(
+    scans: Annotated[list[Path], typer.Argument(help="Pattern scans from one detector.")],
+    file: Annotated[Path, output("File for the encoder.")],
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Train an encoder on a sample of one or several scans."""
+    from lattice_genome.core.files import check_free
+
+    settings = lg.Settings.of(options)
+    check_free(file, overwrite)
+    encoder = lg.train_encoder(
+        [lg.load(scan, **settings.reading) for scan in scans], **settings.training
+    )
+    encoder.save(file, overwrite=overwrite)
+    print(f"Held-out reconstruction error {encoder.facts['held_out_error']:.3f}. Saved {file}")
+
+
+@app.command()
+@with_options("Reading", "Genes", "Computing")
+def encode(
+    scan: Annotated[Path, typer.Argument(help="A pattern scan.")],
+    store: Annotated[Path, output("Folder for the genome, such as scan.zarr.")],
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Encode a scan with a saved encoder."""
+    from lattice_genome.core.files import check_free
+
+    settings = lg.Settings.of(options)
+    if settings.encoder is None:
+        raise typer.BadParameter("give the encoder to use", param_hint="--encoder")
+    check_free(store, overwrite)
+    encoder = lg.load_encoder(settings.encoder)
+    genome = encoder.encode(
+        lg.load(scan, **settings.reading), drop=settings.drop, device=settings.device
+    )
+    genome.save(store, overwrite=overwrite)
+    print(f"Saved {genome.valid.sum():,} genes to {store}")

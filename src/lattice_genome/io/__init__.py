@@ -1,0 +1,1 @@
+"""Vendors' files in, other tools' files out: one module a format."""

@@ -1,0 +1,84 @@
+"""Every choice that shapes a result. `summary.json` records them under these names."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path, PurePath
+from typing import Any
+
+from lattice_genome.core.errors import InputError, choose
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `load`, `train_encoder` and `segment`, and these:
+
+    Attributes
+    ----------
+    encoder
+        A saved encoder to use, instead of training one.
+    drop, show
+        Gene dimensions to leave out, and to map one by one.
+    grain_threshold
+        Misorientation in degrees below which neighbours belong to one grain.
+    figures
+        "pdf" or "svg" saves the figures in that format as well as in "png".
+    """
+
+    partner: str | None = None
+    shape: tuple[int, ...] | None = None
+    step: float | tuple[float, ...] | None = None
+    hexagonal: bool = False
+    frame: str | None = None
+    angles: str | None = None
+
+    encoder: str | None = None
+    kind: str = "vae"
+    size: int = 128
+    seed: int = 0
+    device: str = "auto"
+    drop: tuple[int, ...] = ()
+
+    method: str = "percentile"
+    percentile: float | None = None
+    angle: float | None = None
+    distance: float | None = None
+    min_size: int = 6
+
+    grain_threshold: float = 5.0
+    show: tuple[int, ...] = ()
+    figures: str = "png"
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Settings":
+        """Make settings from plain values, refusing a name that is not a setting."""
+        names = [field.name for field in fields(cls)]
+        plain = {choose("setting", name, names): _plain(value) for name, value in options.items()}
+        return cls(**plain)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "figures", choose("figure format", self.figures, ("png", "pdf", "svg"))
+        )
+        if not 0 < self.grain_threshold <= 180:
+            raise InputError(f"the grain threshold is {self.grain_threshold}°. Give 0 to 180.")
+
+    def _pick(self, names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names.split()}
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return self._pick("partner shape step hexagonal frame angles")
+
+    @property
+    def training(self) -> dict[str, Any]:
+        return self._pick("kind size seed device")
+
+    @property
+    def segmenting(self) -> dict[str, Any]:
+        return self._pick("method percentile angle distance min_size")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, PurePath):
+        return str(Path(value).resolve())
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(map(_plain, value)) if isinstance(value, list | tuple | range) else value

@@ -1,0 +1,86 @@
+"""The headline numbers of a result, with what is needed to get them again."""
+
+import json
+import math
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lattice_genome.analysis.survey import Survey
+from lattice_genome.core.compute import Array
+from lattice_genome.jobs.settings import Settings
+
+VERSION = 1
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in ("lattice-genome", "numpy", "numba", "torch", "orix")}
+
+
+def mean(values: Array, weights: Array | None = None) -> float:
+    """The mean of the finite values, or NaN."""
+    finite = np.isfinite(values)
+    if not finite.any():
+        return math.nan
+    return float(
+        np.average(
+            values[finite].astype(float), weights=None if weights is None else weights[finite]
+        )
+    )
+
+
+def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
+    genome, domains, origin = survey.genome, survey.domains, survey.scan.origin
+    klvs, valid = survey.klvs[np.isfinite(survey.klvs)], int(genome.valid.sum())
+    summary: dict[str, Any] = {
+        "format_version": VERSION,
+        "input": {
+            "path": origin.path and str(origin.path.resolve()),
+            "format": origin.format,
+            "partner": origin.partner and str(origin.partner.resolve()),
+            "frame": origin.frame if survey.oriented else None,
+        },
+        "notes": list(origin.notes),
+        "grid": genome.grid.to_dict(),
+        "space": asdict(genome.space),
+        "points": int(genome.grid.exists.sum()),
+        "valid_points": valid,
+        "domains": domains.count,
+        "unassigned_share": 1 - domains.sizes.sum() / valid,
+        "segmentation": domains.settings,
+        "threshold_search": domains.search and asdict(domains.search),
+        "explained_variance": survey.components.explained[:10],
+        "median_klvs_deg": np.median(klvs) if len(klvs) else math.nan,
+        "mean_klvs_deg": mean(klvs),
+        "mean_lvs_deg": mean(survey.lvs, domains.areas),
+        "noise_floor": {
+            "klvs_deg": survey.noise.klvs,
+            "lvs_deg": survey.noise.lvs,
+            "dklvs": survey.noise.distance,
+        },
+    }
+    if genome.error is not None:
+        summary["mean_reconstruction_error"] = mean(genome.error)
+        summary["encoder"] = genome.origin["encoder"]
+        if blank := int(np.sum(survey.scan.has_pattern & ~genome.valid)):
+            summary["notes"].append(f"{blank:,} patterns are blank, and have no gene.")
+    if survey.oriented:
+        summary |= {
+            "phases": [asdict(phase) for phase in survey.scan.phases],
+            "indexed_points": int(survey.scan.indexed.sum()),
+            "grains": survey.grains.count,
+            "mean_kam_deg": mean(survey.kam),
+            "mean_gos_deg": mean(survey.gos, survey.grains.areas),
+            "agreement": asdict(survey.agreement),
+        }
+    return summary | {"seed": settings.seed, "settings": asdict(settings), "versions": versions()}
+
+
+def write_json(path: Path, facts: Any) -> None:
+    """Write strict JSON, in which a number that is not defined is null."""
+    text = json.dumps(facts, default=lambda value: value.tolist())
+    strict = json.loads(text, parse_constant=lambda name: None)
+    path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Figures, each usable alone on a Matplotlib axes, and the HTML page."""

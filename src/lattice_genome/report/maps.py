@@ -1,0 +1,246 @@
+"""Maps on a Matplotlib axes: true aspect, a scale bar, and hatching where there is no value."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, to_rgba_array
+from matplotlib_scalebar.scalebar import ScaleBar
+
+from lattice_genome.analysis.agreement import filled
+from lattice_genome.core.compute import Array
+from lattice_genome.core.grid import Grid
+from lattice_genome.core.regions import Regions
+
+PIXELS = 1200
+MISSING, HATCH = "#d9d9d9", "#8c8c8c"
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The part of a grid that a map shows.
+
+    `section` is a stack's middle one by default, and `window` is (left, right, top, bottom) in µm.
+    """
+
+    grid: Grid
+    section: int | None = None
+    window: tuple[float, float, float, float] | None = None
+    pixels: int = PIXELS
+
+    @property
+    def layer(self) -> int:
+        middle = self.grid.shape[0] // 2 if self.grid.ndim == 3 else 0
+        return middle if self.section is None else self.section
+
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        (rows, columns), (dy, dx) = self.grid.shape[-2:], self.grid.step[-2:]
+        top, left = self.grid.origin[-2] - dy / 2, self.grid.origin[-1] - dx / 2
+        shifted = self.grid.shift(np.arange(rows))[
+            self.grid.exists.reshape(-1, rows, columns)[:, :, -1].any(0)
+        ]
+        return self.window or (
+            left,
+            left + (columns + shifted.max(initial=0)) * dx,
+            top,
+            top + rows * dy,
+        )
+
+    @property
+    def aspect(self) -> float:
+        """Height over width."""
+        left, right, top, bottom = self.extent
+        return (bottom - top) / (right - left)
+
+    @cached_property
+    def points(self) -> Array:
+        """The flat index of the point in each pixel, or -1."""
+        left, right, top, bottom = self.extent
+
+        def centres(start: float, stop: float, step: float) -> Array:
+            count = max(1, round(self.pixels * (stop - start) / max(right - left, bottom - top)))
+            steps = max(1, round((stop - start) / step))
+            count = count if self.grid.hexagonal or count < steps else steps * round(count / steps)
+            return start + (np.arange(count) + 0.5) * (stop - start) / count
+
+        x, y = centres(left, right, self.grid.step[-1]), centres(top, bottom, self.grid.step[-2])
+        points = self.grid.nearest(x, y[:, None])
+        flat = points + self.layer * self.grid.shape[-1] * self.grid.shape[-2]
+        return np.where((points >= 0) & self.grid.exists.ravel()[flat], flat, -1)
+
+    @cached_property
+    def shown(self) -> Array:
+        """The flat indices of the points that can be seen, ascending."""
+        return np.flatnonzero(np.bincount(self.points[self.points >= 0]))
+
+    def pick(self, values: Array) -> Array:
+        """Return a grid-shaped value at the `shown` points."""
+        return values.reshape(self.grid.size, *values.shape[self.grid.ndim :])[self.shown]
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.where(self.points >= 0, np.searchsorted(self.shown, self.points), -1)
+
+    def raster(self, shown: Array, missing: float = 0) -> Array:
+        """Return the image of a value for each `shown` point."""
+        return np.insert(shown, len(shown), missing, axis=0)[self._order]
+
+    def colour(self, colours: Array) -> Array:
+        """Return the RGBA image of an RGB colour, from 0 to 1 or NaN, for each `shown` point."""
+        known = np.isfinite(colours[:, :1])
+        return self.raster(
+            np.rint(255 * np.hstack([np.nan_to_num(colours[:, :3]), known])).astype(np.uint8)
+        )
+
+    def outline(self, regions: Regions) -> Array:
+        """Return which pixels lie on a boundary."""
+        labels, on = self.raster(self.pick(regions.labels), -1), np.zeros(self.points.shape, bool)
+        thick = len(self.shown) * 20 < labels.size
+        for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+            edge = (labels[one] != labels[other]) & (labels[one] >= 0) & (labels[other] >= 0)
+            on[one] |= edge
+            on[other] |= edge & thick
+        return on
+
+
+def as_view(where: Grid | View) -> View:
+    return where if isinstance(where, View) else View(where)
+
+
+def plain(text: str) -> str:
+    """Keep Matplotlib from reading a user's text as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def plot_image(ax: Axes, view: View, image: Array) -> None:
+    """Draw an RGBA image of the view, with its scale bar."""
+    left, right, top, bottom = view.extent
+    ax.imshow(
+        image, extent=(left, right, bottom, top), interpolation="auto", interpolation_stage="rgba"
+    )
+    ax.patch.set(facecolor=MISSING, edgecolor=HATCH, hatch="//////", hatch_linewidth=0.4)
+    ax.set(xticks=[], yticks=[])
+    bar = ScaleBar(
+        1, "µm", fixed_value=None, location="lower right", box_alpha=0.85, border_pad=0.3
+    )
+    bar.fixed_value, bar.fixed_units = _round_down(0.25 * (right - left)), "µm"
+    bar.width_fraction = 0.012 * max(1, 1 / view.aspect)
+    bar.scale_formatter = lambda value, unit: f"{value:g} µm"
+    ax.add_artist(bar)
+
+
+def _round_down(length: float) -> float:
+    power = 10.0 ** np.floor(np.log10(length))
+    return float(power * max(n for n in (1, 2, 5) if n * power <= length * 1.001))
+
+
+def plot_colours(
+    ax: Axes,
+    where: Grid | View,
+    colours: Array,
+    *,
+    valid: Array | None = None,
+    boundaries: Regions | None = None,
+) -> None:
+    """Draw grid-shaped RGB colours: 8-bit, or from 0 to 1 with NaN for none."""
+    view = as_view(where)
+    shown = view.pick(colours) / (255 if colours.dtype == np.uint8 else 1)
+    if valid is not None:
+        shown[~view.pick(valid)] = np.nan
+    plot_shown(ax, view, shown, boundaries)
+
+
+def plot_shown(ax: Axes, view: View, colours: Array, boundaries: Regions | None = None) -> None:
+    image = view.colour(colours)
+    if boundaries is not None:
+        image[view.outline(boundaries)] = 0, 0, 0, 255
+    plot_image(ax, view, image)
+
+
+def colour_limits(values: Array, *, signed: bool = False) -> tuple[float, float]:
+    """Limits that a few extreme points do not stretch: from 0, unless the values are `signed`."""
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return 0.0, 1.0
+    low, high = np.percentile(finite, [1, 99])
+    low = low if signed else 0.0
+    high = high if high > low else finite.max()
+    return float(low), float(high if high > low else low + 1)
+
+
+def plot_map(
+    ax: Axes,
+    where: Grid | View,
+    values: Array,
+    label: str = "",
+    *,
+    cmap: str = "viridis",
+    limits: tuple[float, float] | None = None,
+    boundaries: Regions | None = None,
+    floor: float | None = None,
+) -> None:
+    """Draw a grid-shaped value with a colour bar, on which a noise `floor` can be marked."""
+    from matplotlib.cm import ScalarMappable
+
+    view = as_view(where)
+    shown = view.pick(values)
+    norm = Normalize(*(limits or colour_limits(shown, signed=bool(np.any(shown < 0)))))
+    colours = np.where(np.isfinite(shown)[:, None], colormaps[cmap](norm(shown)), np.nan)
+    plot_shown(ax, view, colours, boundaries)
+    beyond = np.any(shown < norm.vmin) + 2 * np.any(shown > norm.vmax)
+    options: dict[str, Any] = {"label": label, "extend": ["neither", "min", "max", "both"][beyond]}
+    if view.aspect < 0.5:
+        options |= {
+            "cax": ax.inset_axes((0.15, -0.06 / view.aspect, 0.7, 0.03 / view.aspect)),
+            "orientation": "horizontal",
+        }
+    else:
+        options["cax"] = ax.inset_axes(
+            (1 + 0.03 * max(1, view.aspect), 0, 0.035 * max(1, view.aspect), 1)
+        )
+    bar = ax.figure.colorbar(ScalarMappable(norm, cmap), **options)
+    if floor is not None and 0 < floor < (norm.vmax or 0):
+        (bar.ax.axvline if view.aspect < 0.5 else bar.ax.axhline)(
+            floor, color="white", linewidth=1.5
+        )
+
+
+def label_colours(labels: Array) -> Array:
+    """Colours in which consecutive labels differ clearly. NaN for label 0."""
+    from matplotlib.colors import hsv_to_rgb
+
+    steps = labels[..., None] * [0.618034, 0.414214, 0.732051] % 1
+    return np.where(
+        labels[..., None] > 0, hsv_to_rgb(steps * [1, 0.45, 0.3] + [0, 0.25, 0.7]), np.nan
+    )
+
+
+def plot_regions(ax: Axes, regions: Regions, *, view: View | None = None) -> None:
+    """Draw grains or domains in arbitrary colours, with their boundaries."""
+    view = view or View(regions.grid)
+    lines = (
+        regions
+        if regions.count * 300
+        < view.points.size * (view.grid.size / len(view.shown)) ** (view.grid.ndim == 3)
+        else None
+    )
+    plot_shown(ax, view, label_colours(view.pick(regions.labels)), lines)
+
+
+def plot_networks(ax: Axes, domains: Regions, grains: Regions, *, view: View | None = None) -> None:
+    """Draw the boundaries of domains and of grains over one another, with gaps between them closed."""
+    from matplotlib.lines import Line2D
+
+    view = view or View(domains.grid)
+    styles = {"domains only": "#d55e00", "grains only": "#0072b2", "both": "black"}
+    palette = np.rint(255 * to_rgba_array(["white", *styles.values()])).astype(np.uint8)
+    ours, theirs = (replace(r, labels=filled(r).reshape(r.labels.shape)) for r in (domains, grains))
+    image = palette[view.outline(ours) + 2 * view.outline(theirs)]
+    image[view.points < 0] = 0
+    plot_image(ax, view, image)
+    handles = [Line2D([], [], color=colour, label=name) for name, colour in styles.items()]
+    ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)

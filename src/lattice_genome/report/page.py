@@ -1,0 +1,107 @@
+"""A self-contained HTML page of figures and facts."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lattice_genome.core.progress import task
+from lattice_genome.report.maps import View
+
+FORMATS = ("png", "pdf", "svg")
+DPI = 300
+STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7.5,
+    "axes.linewidth": 0.6,
+    "svg.hashsalt": "lattice-genome",
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    """A figure with its file name, its title, and a sentence on how to read it."""
+
+    name: str
+    title: str
+    reading: str
+    draw: Callable[[Figure], Any]
+    inches: tuple[float, float] = (4.2, 3.2)
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """Cards under a heading. `table` is a header and rows of text."""
+
+    title: str
+    text: str
+    cards: Sequence[Card] = ()
+    table: Sequence[Sequence[str]] = field(default_factory=list)
+
+
+def plot_card(name: str, title: str, reading: str, plot: Callable[[Axes], Any]) -> Card:
+    return Card(name, title, reading, lambda figure: plot(figure.add_subplot()))
+
+
+def map_inches(view: View, side: float = 4.0) -> tuple[float, float]:
+    """Room for a map with its longer edge `side` inches long."""
+    return max(1.6, side / max(1, view.aspect)), max(0.8, side * min(1, view.aspect))
+
+
+def map_card(name: str, title: str, reading: str, view: View, plot: Callable[[Axes], Any]) -> Card:
+    width, height = map_inches(view)
+    inches = (width + 0.1, height + 0.7) if view.aspect < 0.5 else (width + 0.8, height + 0.1)
+    return Card(name, title, reading, lambda figure: plot(figure.add_subplot()), inches)
+
+
+def render(card: Card, folder: Path, format: str) -> str:
+    """Save the card's figure, and return it as a PNG for the page."""
+    with matplotlib.style.context(["default", STYLE]):
+        figure, png = Figure(card.inches, layout="compressed"), io.BytesIO()
+        card.draw(figure)
+        figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        (folder / f"{card.name}.png").write_bytes(png.getvalue())
+        if format != "png":
+            undated = {"Date" if format == "svg" else "CreationDate": None}
+            figure.savefig(folder / f"{card.name}.{format}", dpi=DPI, metadata=undated)
+    return base64.b64encode(png.getvalue()).decode()
+
+
+def write_page(
+    folder: Path,
+    title: str,
+    headline: Mapping[str, str],
+    notes: Sequence[str],
+    sections: Sequence[Section],
+    settings: Mapping[str, Any],
+    format: str = "png",
+) -> None:
+    """Write ``report.html`` and ``figures/``."""
+    (folder / "figures").mkdir(exist_ok=True)
+    cards, images = [card for section in sections for card in section.cards], {}
+    with task("Drawing the report", len(cards)) as advance:
+        for card in cards:
+            images[card.name] = render(card, folder / "figures", format)
+            advance(1)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("lattice_genome", "report"), autoescape=True
+    )
+    page = environment.get_template("page.html").render(
+        title=title,
+        headline=headline,
+        notes=notes,
+        sections=sections,
+        settings=settings,
+        images=images,
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")

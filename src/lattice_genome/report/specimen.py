@@ -1,0 +1,75 @@
+"""The report on one specimen."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lattice_genome.analysis.survey import Survey
+from lattice_genome.report import genome_sections, scan_sections
+from lattice_genome.report.genome_sections import degrees
+from lattice_genome.report.maps import View
+from lattice_genome.report.page import write_page
+
+if TYPE_CHECKING:
+    from lattice_genome.encoders.encoder import Encoder
+
+
+def _headline(survey: Survey, summary: Mapping[str, Any]) -> dict[str, str]:
+    genome = survey.genome
+    facts = {
+        "Map": genome.grid.describe(),
+        "Genes": (
+            f"{genome.size} numbers ({genome.space.kind}) at {summary['valid_points']:,} of "
+            f"{summary['points']:,} points"
+        ),
+        "Domains": (
+            f"{survey.domains.count:,}, with {summary['unassigned_share']:.1%} of points in none"
+        ),
+        "Median KLVS": (
+            f"{degrees(summary['median_klvs_deg'])} (noise floor {degrees(survey.noise.klvs)})"
+        ),
+        "Mean LVS, by area": (
+            f"{degrees(summary['mean_lvs_deg'])} (noise floor {degrees(survey.noise.lvs)})"
+        ),
+    }
+    if survey.oriented:
+        facts["Phases"] = ", ".join(phase.describe() for phase in survey.scan.phases)
+        facts["Indexed"] = f"{summary['indexed_points'] / summary['points']:.1%} of points"
+        facts["Grains"] = f"{survey.grains.count:,}"
+        facts["Mean KAM"] = degrees(summary["mean_kam_deg"])
+        facts["Domains against grains"] = f"ARI {survey.agreement.ari:.3f}"
+    return facts
+
+
+def write_report(
+    folder: Path, survey: Survey, summary: Mapping[str, Any], encoder: "Encoder | None" = None
+) -> None:
+    """Write the page and the figures of a survey, whose `summary` is that of ``summary.json``."""
+    view, settings = View(survey.genome.grid), summary["settings"]
+    beside = [scan_sections.ipf_card(survey.scan, view, "z")] if survey.oriented else []
+    sections = [
+        genome_sections.component_section(survey, view, beside, tuple(settings["show"])),
+        genome_sections.domain_section(survey, view),
+        genome_sections.spread_section(survey, view),
+    ]
+    if survey.oriented:
+        sections.append(scan_sections.classical_section(survey, view))
+    if survey.genome.error is not None:
+        sections.append(scan_sections.encoder_section(survey, view, encoder, survey.genome.error))
+    facts = {**summary["input"], "genes": survey.genome.space.describe(), **settings}
+    facts["versions"] = ", ".join(
+        f"{name} {version}" for name, version in summary["versions"].items()
+    )
+    facts = {
+        name: value for name, value in facts.items() if value is not None and value not in ((), [])
+    }
+    title = Path(summary["input"]["path"] or "Scan").name
+    write_page(
+        folder,
+        title,
+        _headline(survey, summary),
+        summary["notes"],
+        sections,
+        facts,
+        settings["figures"],
+    )

@@ -1,0 +1,1 @@
+"""Synthetic microstructures and simulated scans."""
