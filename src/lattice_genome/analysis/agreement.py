@@ -74,7 +74,7 @@ def agreement(domains: Regions, grains: Regions) -> Agreement:
     truth, found = grains.labels.ravel() > 0, filled(domains)
     if not truth.any():
         return Agreement(np.nan, np.nan, np.nan, np.nan)
-    links = link(grains.grid, grains.grid.exists)
+    links = link(grains.grid, (grains.labels > 0) | (domains.labels > 0))
     ours, theirs = (
         (links >= 0) & (labels[:, None] != labels[links]) for labels in (found, filled(grains))
     )

@@ -74,12 +74,15 @@ class NoiseFloor:
     distance: float
 
 
-def noise_floor(genome: Genome, domains: Regions | None = None) -> NoiseFloor:
+def noise_floor(
+    genome: Genome, domains: Regions | None = None, *, scale: Array | None = None
+) -> NoiseFloor:
     """Estimate the spreads of a perfect crystal that was measured like this scan.
 
     For three points in a row, the second difference ``a - 2b + c`` cancels any steady bending and
     leaves three times the squared noise between neighbours. This takes the median over all such
-    triples, or over those inside one of the `domains`. It is NaN if there are none.
+    triples, or over those inside one of the `domains`. It is NaN if there are none. Angles are
+    first divided by a grid-shaped `scale`, if one is given.
     """
     grid = genome.grid
     groups = genome.valid if domains is None else domains.labels * genome.valid
@@ -94,6 +97,7 @@ def noise_floor(genome: Genome, domains: Regions | None = None) -> NoiseFloor:
         bend = 2 * steps[whole, 0] ** 2 + 2 * steps[whole + 1, 0] ** 2 - steps[whole, 1] ** 2
         return float(np.sqrt(max(np.median(bend), 0) / 3))
 
-    half_sine = min(noise(np.sin(np.radians(pairs.angle) / 2)), 1.0)
+    angles = pairs.angle if scale is None else pairs.angle / scale.reshape(-1, 1)
+    half_sine = min(noise(np.sin(np.radians(angles) / 2)), 1.0)
     klvs, lvs = np.degrees([2 * np.arcsin(half_sine), np.arcsin(np.minimum(2**0.5 * half_sine, 1))])
     return NoiseFloor(float(klvs), float(lvs), noise(pairs.distance))

@@ -16,11 +16,16 @@ from lattice_genome.core.genome import Genome
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal import grains as classical
+from lattice_genome.embeddings.representations import angle_scale, is_isometric
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """A genome with its domains, and the scan that it came from, if that is known."""
+    """A genome with its domains, and the scan that it came from, if that is known.
+
+    Angles between spectral genes are divided by their phase's constant, so that small ones read as
+    misorientations and phases of different symmetry compare.
+    """
 
     genome: Genome
     domains: Regions
@@ -32,6 +37,14 @@ class Survey:
         """Whether there is a classical view to show beside the genome's."""
         return bool(self.scan.indexed.any())
 
+    @property
+    def scaled(self) -> bool:
+        return is_isometric(self.genome.space)
+
+    @cached_property
+    def scale(self) -> Array:
+        return angle_scale(self.genome)
+
     @cached_property
     def components(self) -> Components:
         return principal_components(self.genome)
@@ -42,7 +55,7 @@ class Survey:
 
     @cached_property
     def klvs(self) -> Array:
-        return kernel_spread(self.genome)
+        return kernel_spread(self.genome) / self.scale
 
     @cached_property
     def dklvs(self) -> Array:
@@ -50,7 +63,7 @@ class Survey:
 
     @cached_property
     def deviation(self) -> Array:
-        return reference_deviation(self.genome, self.domains)
+        return reference_deviation(self.genome, self.domains) / self.scale
 
     @cached_property
     def lvs(self) -> Array:
@@ -58,7 +71,7 @@ class Survey:
 
     @cached_property
     def noise(self) -> NoiseFloor:
-        return noise_floor(self.genome, self.domains)
+        return noise_floor(self.genome, self.domains, scale=self.scale)
 
     @cached_property
     def grains(self) -> Regions:

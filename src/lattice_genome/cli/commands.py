@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import lattice_genome as lg
+from lattice_genome.cli import classify, synth
 from lattice_genome.cli.options import Overwrite, Seed, output, with_options
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -52,10 +53,13 @@ def demo(
 
 
 @app.command()
-@with_options("Reading", "Genes", "Training", "Computing", "Domains", "Report")
+@with_options("Reading", "Genes", "Embedding", "Training", "Computing", "Domains", "Report")
 def analyze(
     source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A scan, a genome or an array of genes.")
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="A scan, an orientation map, a genome or an array of genes."
+        ),
     ],
     folder: Annotated[Path, output("Folder for the result.")],
     overwrite: Overwrite = False,
@@ -106,3 +110,7 @@ def encode(
     )
     genome.save(store, overwrite=overwrite)
     print(f"Saved {genome.valid.sum():,} genes to {store}")
+
+
+app.command()(synth.synth)
+app.add_typer(classify.app, name="classify")

@@ -35,6 +35,10 @@ def lengths(text: str) -> float | tuple[float, ...]:
     return values if len(values := decimals(text)) > 1 else values[0]
 
 
+def words(text: str) -> list[str]:
+    return re.split(r"[,;\s]+", text.strip())
+
+
 def path(text: str) -> Path:
     return Path(text)
 
@@ -66,6 +70,41 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
     "Genes": {
         "encoder": (path, "FILE", "A saved encoder to use."),
         "drop": (integers, "N,N", "Gene dimensions to leave out, numbered from 0."),
+    },
+    "Embedding": {
+        "genes": (
+            str,
+            "KIND",
+            "patterns, spectral, spectral-4, ipf, quaternion or feature-id. Default: patterns if "
+            "there are any, else spectral.",
+        ),
+        "degree": (int, "L", "Take spectral functions up to this degree."),
+    },
+    "Material": {
+        "diameter": (decimal, "STEPS", "Mean diameter of a grain."),
+        "size_spread": (decimal, "SIGMA", "Standard deviation of the diameter's logarithm."),
+        "aspect": (decimals, "X:Y:Z", "Relative lengths of a grain."),
+        "phase": (str, "NAME", "nickel, ferrite, alpha-titanium, beta-titanium or magnesium."),
+        "second_share": (decimal, "SHARE", "Volume share of a second population of grains."),
+        "second_diameter": (decimal, "STEPS", "Its mean diameter. Default: half the first's."),
+        "second_phase": (str, "NAME", "Its phase, if another."),
+        "twin_share": (decimal, "SHARE", "Share of all boundary that is twin boundary."),
+        "bending": (decimal, "DEGREES", "Smooth turn of the lattice across a grain."),
+        "cell_angle": (decimal, "DEGREES", "Misorientation between cells inside the grains."),
+        "cell_diameter": (decimal, "STEPS", "Diameter of those cells."),
+    },
+    "Patterns": {
+        "pattern_shape": (integers, "HEIGHTxWIDTH", "Pixels of a pattern. Default: 60x60."),
+        "counts": (decimal, "N", "Electrons a pixel, which set the noise. Default: 200."),
+        "contrast": (decimal, "SHARE", "Contrast of the bands. Default: 0.08."),
+    },
+    "Sweep": {
+        "trials": (int, "N", "Networks for each representation and amount of data. Default: 50."),
+        "sections": (integers, "N,N", "Amounts of data. Default: 12,25,51,102."),
+        "representations": (words, "KIND,KIND", "Default: feature-id,ipf,quaternion,spectral-4."),
+        "retrain": (bool, "", "Search the first amount only, and retrain its best on the others."),
+        "side": (int, "POINTS", "Width of a section. Default: 512."),
+        "seed": (int, "N", "The same seed gives the same result. Default: 0."),
     },
     "Domains": {
         "method": (str, "NAME", "percentile, the paper's."),

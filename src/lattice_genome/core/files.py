@@ -23,6 +23,18 @@ def check_readable(path: Path) -> None:
         raise InputError(f"{path}: the file is empty. Copy or export it again.")
 
 
+def check_space(path: Path, needed: int) -> None:
+    """Refuse to start writing what the disk cannot hold."""
+    free = shutil.disk_usage(
+        next(p for p in path.absolute().parents if p.exists()) if not path.exists() else path
+    ).free
+    if needed > free:
+        raise InputError(
+            f"{path}: it needs {needed / 1e9:.3g} GB, and the disk has {free / 1e9:.3g} GB free. "
+            "Make room, or write to another disk."
+        )
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)

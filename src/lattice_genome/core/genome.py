@@ -36,6 +36,11 @@ class Space:
     phases: tuple[Phase, ...] = ()
     dropped: tuple[int, ...] = ()
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Space":
+        phases = tuple(Phase(**phase) for phase in fields["phases"])
+        return cls(fields["kind"], fields["key"], phases, tuple(fields["dropped"]))
+
     def describe(self) -> str:
         text = f"{self.kind} genes" + (f" ({self.key})" if self.key else "")
         if self.phases:

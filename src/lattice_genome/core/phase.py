@@ -37,14 +37,6 @@ class Phase:
             oblique = np.abs(np.subtract((self.lattice or (90,) * 6)[3:], 90))
             object.__setattr__(self, "axis", "abc"[oblique.argmax() if oblique.max() > 0.01 else 1])
 
-    def matches(self, other: "Phase") -> bool:
-        """Whether two files mean the same phase: by name, symmetry and lattice (to 2%)."""
-        if self.sort_key()[:3] != other.sort_key()[:3]:
-            return False
-        if self.lattice is None or other.lattice is None:
-            return True
-        return bool(np.allclose(self.lattice, other.lattice, rtol=0.02))
-
     def sort_key(self) -> tuple[Any, ...]:
         """An order that does not depend on how a file numbers or spells its phases."""
         name = "".join(filter(str.isalnum, self.name.casefold()))

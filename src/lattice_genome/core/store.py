@@ -13,7 +13,6 @@ from lattice_genome.core.errors import InputError, about, check_version
 from lattice_genome.core.files import check_readable, replacing
 from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.grid import Grid
-from lattice_genome.core.phase import Phase
 from lattice_genome.core.slabs import slabs
 
 VERSION = 1
@@ -89,11 +88,6 @@ def save_genome(genome: Genome, path: Path, *, overwrite: bool = False) -> None:
         finish(draft, genome)
 
 
-def space_from_dict(fields: dict[str, Any]) -> Space:
-    phases = tuple(Phase(**phase) for phase in fields["phases"])
-    return Space(fields["kind"], fields["key"], phases, tuple(fields["dropped"]))
-
-
 def load_genome(path: str | Path) -> Genome:
     """Open a stored genome, or that of a result folder. Large genes stay on disk."""
     path = Path(path)
@@ -124,7 +118,7 @@ def _read(group: Any) -> Genome:
         genes[...] if genes.nbytes <= IN_MEMORY_BYTES else genes,
         Grid(shape, step, origin, plain["shifted"], None if exists.all() else exists),
         group["valid"][...],
-        space_from_dict(facts["space"]),
+        Space.from_dict(facts["space"]),
         **{name: group[name][...] for name in ("phase", "error") if name in group},
         origin=dict(facts["origin"]),
         estimates={name: group[name][...] for name in facts["estimates"]},

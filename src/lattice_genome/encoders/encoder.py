@@ -66,7 +66,7 @@ class Encoder(nn.Module):
     @property
     def space(self) -> Space:
         digest = hashlib.sha256(json.dumps(self.unit).encode())
-        for _, array in sorted(self._arrays().items()):
+        for _, array in sorted(self.arrays().items()):
             digest.update(array.data)
         return Space(self.kind, digest.hexdigest()[:16])
 
@@ -126,12 +126,22 @@ class Encoder(nn.Module):
 
         return encode_scan(self, scan, device).drop(drop)
 
-    def _arrays(self) -> dict[str, Array]:
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array], facts: dict[str, Any]) -> "Encoder":
+        state = {name: torch.tensor(array) for name, array in arrays.items()}
+        correction = Correction(state["correction.flat"], state["correction.offset"])
+        with torch.random.fork_rng(devices=[]):
+            network = NETWORKS[facts["kind"]](len(state["axes"]), facts["size"])
+        encoder = cls(correction, state["axes"], network, facts)
+        encoder.load_state_dict(state)
+        return encoder
+
+    def arrays(self) -> dict[str, Array]:
         return {name: value.cpu().contiguous().numpy() for name, value in self.state_dict().items()}
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one safetensors file, with the correction."""
-        save_model(Path(path), "encoder", self._arrays(), self.facts, overwrite)
+        save_model(Path(path), "encoder", self.arrays(), self.facts, overwrite)
 
     def __repr__(self) -> str:
         return f"<Encoder: {self.size} {self.space.describe()}>"
@@ -139,15 +149,7 @@ class Encoder(nn.Module):
 
 def load_encoder(path: str | Path) -> Encoder:
     """Open a saved encoder, or that of a result folder."""
-
-    def build(arrays: dict[str, Array], facts: dict[str, Any]) -> Encoder:
-        state = {name: torch.tensor(array) for name, array in arrays.items()}
-        correction = Correction(state["correction.flat"], state["correction.offset"])
-        with torch.random.fork_rng(devices=[]):
-            network = NETWORKS[facts["kind"]](len(state["axes"]), facts["size"])
-        encoder = Encoder(correction, state["axes"], network, facts)
-        encoder.load_state_dict(state)
-        return encoder
-
     path = Path(path)
-    return load_model(path / "genome.encoder" if path.is_dir() else path, "encoder", build)
+    return load_model(
+        path / "genome.encoder" if path.is_dir() else path, "encoder", Encoder.from_arrays
+    )

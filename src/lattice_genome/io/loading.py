@@ -12,7 +12,9 @@ from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.stack import Stack, place
 
 #: The module that reads each extension. Its ``read`` returns a Scan, or a Stack of bare patterns.
-READERS = {".up1": "up", ".up2": "up", ".ang": "ang"}
+READERS = {".up1": "up", ".up2": "up", ".ang": "ang", ".ctf": "ctf"}
+#: Of files with one name, the first of these stands for the scan.
+PREFERENCE = tuple(READERS)
 #: Where the map of a pattern file may be, in order of preference.
 PARTNERS = {"up": (".ang",)}
 

@@ -84,7 +84,11 @@ def _axis(values: Array, stated: float | None) -> tuple[Array, float | None]:
 
 
 def from_coordinates(
-    x: Array, y: Array, step: tuple[float | None, float | None] = (None, None), columns: int = 0
+    x: Array,
+    y: Array,
+    step: tuple[float | None, float | None] = (None, None),
+    columns: int = 0,
+    z: Array | None = None,
 ) -> Layout:
     """Find the square or hexagonal grid of points listed in any order.
 
@@ -94,6 +98,18 @@ def from_coordinates(
     if not len(x) or not np.all((np.abs(x) < 1e12) & (np.abs(y) < 1e12)):
         raise InputError("its coordinates are missing or not all numbers. Export it again.")
     dy, dx = (s if s is not None and 1e-9 < s < 1e9 else None for s in step)
+    if z is not None and np.ptp(z) > 0:
+        section, dz = _axis(np.asarray(z, float), None)
+        spots, spot = np.unique(x + 1j * y, return_inverse=True)
+        plane = from_coordinates(spots.real, spots.imag, step)
+        flat = plane.grid
+        grid = Grid(
+            (int(section.max()) + 1, *flat.shape),
+            (dz or 1, *flat.step),
+            (float(z.min()), *flat.origin),
+            flat.shifted,
+        )
+        return on_grid(grid, section * flat.size + plane.places[spot])
     if dx and dy and 0 < columns < len(x):
         # Coordinates can be rounded so coarsely that neighbours share one.
         row, column = np.divmod(np.arange(len(x)), columns)

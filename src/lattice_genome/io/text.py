@@ -32,9 +32,9 @@ def number(word: str) -> float:
         raise InputError(f"{word[:20]!r} stands where a number should. Export it again.") from None
 
 
-def first_row(text: str) -> int:
+def first_row(text: str, after: int = 0) -> int:
     """Return where the table of numbers starts."""
-    if not (match := _ROW.search(text)):
+    if not (match := _ROW.search(text, after)):
         raise InputError("it holds no rows of measurements. Check that it is an EBSD map.")
     return match.start()
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from lattice_genome.analysis.segmentation import check_options, segment
 from lattice_genome.analysis.survey import Survey
-from lattice_genome.core.errors import InputError, about
+from lattice_genome.core.errors import InputError
 from lattice_genome.core.progress import task
 from lattice_genome.jobs.folder import result_folder
-from lattice_genome.jobs.inputs import Input, get_encoder, open_input
+from lattice_genome.jobs.inputs import Input, Shared, open_input
 from lattice_genome.jobs.settings import Settings
 from lattice_genome.jobs.summary import summarise, write_json
 from lattice_genome.jobs.tables import write_tables
@@ -27,17 +27,12 @@ def analyze(
     with result_folder(Path(output), overwrite) as folder:
         with task("Opening the input"):
             scan, genome = open_input(source, settings)
-        with about(scan.origin.path or scan.name):
-            encoder = None
-            if genome is None:
-                encoder = get_encoder([scan], settings)
-                encoder.save(folder / "genome.encoder")
-                genome = encoder.encode(scan, device=settings.device)
-            genome = genome.drop(settings.drop)
-            if not genome.valid.any():
-                raise InputError("no point has a valid gene, so there is nothing to analyse.")
-            if unknown := set(settings.show) - set(genome.dimensions.tolist()):
-                raise InputError(f"the genes have no dimension {min(unknown)} to show.")
+        shared = Shared.of([(scan, genome)], settings)
+        genome, encoder = shared.genome(scan, genome), shared.encoder
+        if encoder is not None:
+            encoder.save(folder / "genome.encoder")
+        if unknown := set(settings.show) - set(genome.dimensions.tolist()):
+            raise InputError(f"the genes have no dimension {min(unknown)} to show.")
         with task("Finding domains and spreads"):
             survey = Survey(
                 genome, segment(genome, **settings.segmenting), scan, settings.grain_threshold

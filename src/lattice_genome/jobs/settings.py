@@ -5,6 +5,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from lattice_genome.core.errors import InputError, choose
+from lattice_genome.embeddings.representations import REPRESENTATIONS
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,9 @@ class Settings:
 
     Attributes
     ----------
+    genes, degree
+        "patterns", or a kind and degree for `embed`. "auto" takes patterns if there are any, and
+        else the spectral embedding.
     encoder
         A saved encoder to use, instead of training one.
     drop, show
@@ -30,6 +34,8 @@ class Settings:
     frame: str | None = None
     angles: str | None = None
 
+    genes: str = "auto"
+    degree: int | None = None
     encoder: str | None = None
     kind: str = "vae"
     size: int = 128
@@ -57,6 +63,11 @@ class Settings:
     def __post_init__(self) -> None:
         object.__setattr__(
             self, "figures", choose("figure format", self.figures, ("png", "pdf", "svg"))
+        )
+        object.__setattr__(
+            self,
+            "genes",
+            choose("kind of genes", self.genes, ("auto", "patterns", *REPRESENTATIONS)),
         )
         if not 0 < self.grain_threshold <= 180:
             raise InputError(f"the grain threshold is {self.grain_threshold}°. Give 0 to 180.")

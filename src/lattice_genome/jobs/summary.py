@@ -11,6 +11,7 @@ import numpy as np
 
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
+from lattice_genome.embeddings.representations import embeddings
 from lattice_genome.jobs.settings import Settings
 
 VERSION = 1
@@ -67,6 +68,9 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
         summary["encoder"] = genome.origin["encoder"]
         if blank := int(np.sum(survey.scan.has_pattern & ~genome.valid)):
             summary["notes"].append(f"{blank:,} patterns are blank, and have no gene.")
+    if survey.scaled:
+        constants = zip(genome.space.phases, embeddings(genome.space))
+        summary["angle_scales"] = [{"phase": p.name, "scale": e.scale} for p, e in constants]
     if survey.oriented:
         summary |= {
             "phases": [asdict(phase) for phase in survey.scan.phases],

@@ -9,6 +9,7 @@ from lattice_genome.analysis.metrics import measure_pairs
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
 from lattice_genome.core.slabs import Slab, map_slabs
+from lattice_genome.embeddings.representations import embeddings
 from lattice_genome.report import plots
 from lattice_genome.report.maps import View, plot_colours, plot_map, plot_regions
 from lattice_genome.report.page import Card, Section, map_card, map_inches, plot_card
@@ -184,6 +185,16 @@ def spread_section(survey: Survey, view: View) -> Section:
     text = (
         "Spreads rise with deformation, and also with the camera's noise. The noise floor is "
         "what a "
-        "perfect crystal would show in this scan. Angles between genes are not misorientations."
+        "perfect crystal would show in this scan. "
     )
+    if survey.scaled:
+        space = survey.genome.space
+        constants = (f"{e.scale:.3f} for {p.name}" for p, e in zip(space.phases, embeddings(space)))
+        text += (
+            f"Gene angles are divided by the embedding's constant ({', '.join(constants)}), so "
+            "small "
+            "ones are misorientations. Beyond about 15° they fall short of the misorientation."
+        )
+    else:
+        text += "Angles between genes are not misorientations."
     return Section("Spreads", text, cards)

@@ -240,7 +240,7 @@ def plot_networks(ax: Axes, domains: Regions, grains: Regions, *, view: View | N
     palette = np.rint(255 * to_rgba_array(["white", *styles.values()])).astype(np.uint8)
     ours, theirs = (replace(r, labels=filled(r).reshape(r.labels.shape)) for r in (domains, grains))
     image = palette[view.outline(ours) + 2 * view.outline(theirs)]
-    image[view.points < 0] = 0
+    image[view.raster(view.pick(domains.labels) + view.pick(grains.labels)) == 0] = 0
     plot_image(ax, view, image)
     handles = [Line2D([], [], color=colour, label=name) for name, colour in styles.items()]
     ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)

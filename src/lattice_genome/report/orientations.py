@@ -5,12 +5,15 @@ from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from lattice_genome.core.compute import Array
 from lattice_genome.core.phase import Phase
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal.ipf import ipf_colours, sector_colours, sector_walls, unproject
+from lattice_genome.crystal.poles import families, pole_density
 from lattice_genome.crystal.rotations import rotate
 from lattice_genome.crystal.symmetry import setting
 from lattice_genome.report.maps import View, plain, plot_shown
@@ -88,3 +91,41 @@ def plot_ipf_key(ax: Axes, phase: Phase) -> None:
         )
     ax.set_title(plain(phase.describe()), size=7, pad=13, wrap=True)
     ax.set_axis_off()
+
+
+def plot_pole_figure(ax: Axes, quaternions: Array, phase: Phase, family: str) -> None:
+    """Draw an equal-area pole figure, lying like the map: x to the right and y down."""
+    radius, turn = np.meshgrid(np.linspace(0, 1, 25), np.linspace(0, 2 * np.pi, 91))
+    x, y, stretch = radius * np.cos(turn), radius * np.sin(turn), np.sqrt(2 - radius**2)
+    directions = np.stack([x * stretch, y * stretch, 1 - radius**2], -1).reshape(-1, 3)
+    density = pole_density(quaternions, phase, families(phase)[family], directions).reshape(x.shape)
+    levels = MaxNLocator(10).tick_values(0, max(2, density.max()))
+    ax.figure.colorbar(ax.contourf(x, y, density, levels), ax=ax, label="× random", shrink=0.7)
+    ax.text(1.04, 0, "x", va="center")
+    ax.text(0, 1.04, "y", ha="center", va="top")
+    ax.set(title=family, aspect=1, xlim=(-1.02, 1.15), ylim=(1.2, -1.02))
+    ax.set_axis_off()
+
+
+def plot_pole_figures(figure: Figure, scan: Scan) -> None:
+    """Draw a row of pole figures for each phase, from up to 100,000 of its points."""
+    quaternions, phase = scan.require_orientations()
+    numbers = present_phases(scan)
+    rows = figure.add_gridspec(len(numbers), 1)
+    for row, number in enumerate(numbers):
+        panel, crystal, points = (
+            figure.add_subfigure(rows[row]),
+            scan.phases[number - 1],
+            np.flatnonzero(phase == number),
+        )
+        points = np.random.default_rng(0).choice(points, min(len(points), 100_000), replace=False)
+        panel.suptitle(plain(crystal.describe()), size=9)
+        for place, family in enumerate(families(crystal), 1):
+            plot_pole_figure(
+                panel.add_subplot(1, 3, place), quaternions.reshape(-1, 4)[points], crystal, family
+            )
+
+
+def present_phases(scan: Scan) -> Array:
+    """The numbers of the phases that have points."""
+    return np.flatnonzero(np.bincount(scan.require_orientations()[1].ravel())[1:]) + 1

@@ -64,7 +64,7 @@ def map_card(name: str, title: str, reading: str, view: View, plot: Callable[[Ax
     return Card(name, title, reading, lambda figure: plot(figure.add_subplot()), inches)
 
 
-def render(card: Card, folder: Path, format: str) -> str:
+def render(card: Card, folder: Path, format: str = "png") -> str:
     """Save the card's figure, and return it as a PNG for the page."""
     with matplotlib.style.context(["default", STYLE]):
         figure, png = Figure(card.inches, layout="compressed"), io.BytesIO()

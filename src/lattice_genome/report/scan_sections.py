@@ -10,7 +10,7 @@ from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.scan import Scan
 from lattice_genome.report import plots
 from lattice_genome.report.maps import View, plot_colours, plot_map, plot_networks, plot_regions
-from lattice_genome.report.orientations import plot_ipf, plot_ipf_key
+from lattice_genome.report.orientations import plot_ipf, plot_ipf_key, present_phases
 from lattice_genome.report.page import Card, Section, map_card, map_inches, plot_card
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def ipf_card(scan: Scan, view: View, direction: str) -> Card:
-    numbers = np.flatnonzero(np.bincount(scan.require_orientations()[1].ravel())[1:])
+    numbers = present_phases(scan)
     (width, height), count = map_inches(view), len(numbers)
     below = view.aspect < 0.5
 
@@ -31,7 +31,7 @@ def ipf_card(scan: Scan, view: View, direction: str) -> Card:
         plot_ipf(panel.add_subplot(), scan, direction, view=view)
         for place, number in enumerate(numbers, 1):
             slots = (1, max(count, 3)) if below else (max(count, 2), 1)
-            plot_ipf_key(keys.add_subplot(*slots, place), scan.phases[number])
+            plot_ipf_key(keys.add_subplot(*slots, place), scan.phases[number - 1])
 
     along = {"x": "x, across the map", "y": "y, down the map", "z": "z, the surface normal"}[
         direction
@@ -66,7 +66,7 @@ def _close_ups(survey: Survey, view: View) -> Card:
             second.set_title("IPF z, the same place")
 
     reading = (
-        "The busiest parts of the map. Genes also show what leaves the indexed orientation "
+        "The busiest parts of the map. Pattern genes also show what leaves the indexed orientation "
         "unchanged, such as overlapping lattices."
     )
     return Card("close_ups", "Close-ups", reading, draw, (9.6, 2.6), wide=True)

@@ -56,7 +56,10 @@ def write_report(
         sections.append(scan_sections.classical_section(survey, view))
     if survey.genome.error is not None:
         sections.append(scan_sections.encoder_section(survey, view, encoder, survey.genome.error))
-    facts = {**summary["input"], "genes": survey.genome.space.describe(), **settings}
+    facts = {**summary["input"], **settings}
+    facts["genes"] = survey.genome.space.describe()
+    if encoder is None or settings["encoder"]:
+        facts |= dict.fromkeys(("kind", "size"))
     facts["versions"] = ", ".join(
         f"{name} {version}" for name, version in summary["versions"].items()
     )

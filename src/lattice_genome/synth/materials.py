@@ -80,6 +80,8 @@ class Material:
     cell_diameter: float = 10.0
 
     def __post_init__(self) -> None:
+        if len(self.aspect) != 3:
+            raise InputError("the aspect needs three lengths, such as 5:1.6:1.")
         limits = {
             "diameter": (self.diameter, 2, 1e4),
             "second_diameter": (self.second_diameter or self.diameter, 2, 1e4),

@@ -42,7 +42,9 @@ class Microstructure:
         if isinstance(material, str):
             material = PRESETS[choose("preset", material, PRESETS)]
         self.material = material
-        self.grid = Grid.regular((1, *shape)[-3:], step, hexagonal=hexagonal)
+        self.grid = Grid.regular(
+            (1, *shape) if len(shape) == 2 else shape, step, hexagonal=hexagonal
+        )
         self._unit = Grid.regular(self.grid.shape[1:], hexagonal=hexagonal)
         self.phases = (material.phase, *filter(None, [material.second_phase]))
         rng = np.random.default_rng(seed)

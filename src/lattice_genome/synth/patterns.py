@@ -57,7 +57,9 @@ class Camera:
     noise: bool = True
 
     def __post_init__(self) -> None:
-        if not (8 <= min(self.shape) <= max(self.shape) <= 4096 and 0 < self.counts < 1e9):
+        if len(self.shape) != 2 or not (
+            8 <= min(self.shape) <= max(self.shape) <= 4096 and 0 < self.counts < 1e9
+        ):
             raise InputError("patterns need 8 to 4096 pixels a side and positive counts.")
 
     def background(self) -> Array:
