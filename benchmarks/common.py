@@ -1,15 +1,21 @@
 """What the benchmarks share: timing, the table that they print, and their inputs."""
 
 import argparse
+import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import lattice_genome as lg
+from lattice_genome.crystal.rotations import from_vector, multiply
+from lattice_genome.crystal.symmetry import group
+from lattice_genome.io import ang
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 WORK = Path(tempfile.gettempdir()) / "lattice-genome-benchmarks"
@@ -61,3 +67,26 @@ def grain_genome(shape=(900, 1000), size=128, seed=0):
     genes = rng.standard_normal((features.max() + 1, size), np.float32)[features]
     genes += 0.15 * rng.standard_normal(genes.shape, np.float32)
     return lg.Genome.from_array(genes)
+
+
+def mtex(*arguments):
+    """Call a function of mtex_peer.py with the Python that MTEX_PYTHON names."""
+    if "MTEX_PYTHON" not in os.environ:
+        sys.exit("Set MTEX_PYTHON to a Python 3.12 or newer with: pip install mtex numba h5py")
+    command = [os.environ["MTEX_PYTHON"], Path(__file__).with_name("mtex_peer.py"), *arguments]
+    return json.loads(
+        subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]
+    )
+
+
+def large_map():
+    """A .ang file of 900,000 points, with measurement noise and scrambled symmetry."""
+    if not (path := WORK / "large.ang").exists():
+        rng = np.random.default_rng(0)
+        scan = lg.Microstructure(lg.Material(diameter=25, bending=1), (900, 1000)).section()
+        q = multiply(scan.quaternions, from_vector(rng.normal(0, 0.002, (900, 1000, 3))))
+        ang.write(
+            replace(scan, quaternions=multiply(q, rng.choice(group(scan.phases[0]), (900, 1000)))),
+            path,
+        )
+    return path

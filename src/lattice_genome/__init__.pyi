@@ -33,7 +33,12 @@ from .encoders.encoder import Encoder as Encoder
 from .encoders.encoder import load_encoder as load_encoder
 from .encoders.training import train_encoder as train_encoder
 from .io.loading import load as load
+from .io.signals import to_crystal_map as to_crystal_map
 from .jobs.analyze import analyze as analyze
+from .jobs.export import export as export
+from .jobs.info import info as info
+from .jobs.results import Result as Result
+from .jobs.results import load_result as load_result
 from .jobs.settings import Settings as Settings
 from .jobs.sweep import sweep as sweep
 from .report.maps import View as View

@@ -34,7 +34,7 @@ def _rotations(entries: list[str] | None) -> dict[str, float]:
 
 
 @app.command()
-@with_options("Reading", "Genes", "Embedding", "Training", "Computing")
+@with_options("Reading", "Selecting", "Genes", "Embedding", "Training", "Computing")
 def train(
     source: Annotated[
         Path,
@@ -94,7 +94,7 @@ def train(
 
 
 @app.command()
-@with_options("Reading", "Computing")
+@with_options("Reading", "Selecting", "Computing")
 def predict(
     model: Annotated[Path, typer.Argument(help="A trained classifier.")],
     files: Annotated[list[Path], typer.Argument(help="Maps, scans or genomes.")],

@@ -1,5 +1,6 @@
 """The commands. Each imports the library only when it runs, so that help appears at once."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 import lattice_genome as lg
 from lattice_genome.cli import classify, synth
-from lattice_genome.cli.options import Overwrite, Seed, output, with_options
+from lattice_genome.cli.options import Overwrite, Seed, output, with_options, words
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -53,7 +54,9 @@ def demo(
 
 
 @app.command()
-@with_options("Reading", "Genes", "Embedding", "Training", "Computing", "Domains", "Report")
+@with_options(
+    "Reading", "Selecting", "Genes", "Embedding", "Training", "Computing", "Domains", "Report"
+)
 def analyze(
     source: Annotated[
         Path,
@@ -110,6 +113,61 @@ def encode(
     )
     genome.save(store, overwrite=overwrite)
     print(f"Saved {genome.valid.sum():,} genes to {store}")
+
+
+@app.command()
+@with_options("Reading")
+def info(
+    file: Annotated[Path, typer.Argument(help="A scan, a map, a genome or an array of genes.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    **options: Any,
+) -> None:
+    """Say what a file holds."""
+    facts = lg.info(file, **options)
+    print(json.dumps(facts, indent=2) if as_json else "\n".join(map(_fact_line, facts.items())))
+
+
+def _fact_line(fact: tuple[str, Any]) -> str:
+    name, value = fact
+    if name == "phases":
+        value = [f"{phase['name']} ({phase['laue']})" for phase in value]
+    if name.endswith("_share"):
+        value = f"{value:.1%}"
+    elif isinstance(value, list):
+        joint = (
+            " x "
+            if name.endswith(("shape", "_um"))
+            else "\n" + " " * 18
+            if name == "notes"
+            else ", "
+        )
+        value = joint.join(
+            f"{item:.6g}" if isinstance(item, float) else str(item) for item in value
+        )
+    return f"{name.replace('_um', ' (µm)').replace('_', ' '):<18}{'none' if value in (None, '') else value}"
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="RESULT", help="A result folder.")],
+    target: Annotated[
+        Path | None,
+        output("A folder, or a file whose extension names the format. Default: RESULT/export."),
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="h5, npy, vti, ang or ctf; may be repeated. Default: all that fit.",
+        ),
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a result for MTEX, ParaView, NumPy and vendors' software."""
+    wanted = [name for entry in formats or () for name in words(entry)]
+    for path in lg.export(folder, target, formats=wanted, overwrite=overwrite):
+        print(f"Saved {path}")
 
 
 app.command()(synth.synth)

@@ -20,7 +20,7 @@ def output(meaning: str) -> Any:
 
 
 def integers(text: str) -> tuple[int, ...]:
-    return tuple(int(word) for word in re.split(r"[x×,;\s]+", text.strip().lower()))
+    return tuple(int(word) for word in re.split(r"[x×,:;\s]+", text.strip().lower()))
 
 
 def decimal(text: str) -> float:
@@ -51,8 +51,11 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
             "FILE",
             "The orientation map, if it is not beside the patterns under the same name.",
         ),
+        "name": (str, "NAME", "Which scan or array to read, where a file holds several."),
         "shape": (integers, "ROWSxCOLUMNS", "The map's shape, if the file does not hold it."),
         "step": (lengths, "µm", "The step (or YxX), if the file does not hold it."),
+        "z_step": (decimal, "µm", "The distance between serial sections."),
+        "unprocessed": (bool, "", "Read the unprocessed patterns of an .h5oina file."),
         "hexagonal": (bool, "", "The grid is hexagonal, if the file does not say."),
         "frame": (
             str,
@@ -60,6 +63,16 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
             "Frame of the Euler angles: edax-1 to edax-4, oxford, oxford-x or none.",
         ),
         "angles": (str, "UNIT", "degrees or radians, where the Euler angles could be either."),
+    },
+    "Selecting": {
+        "crop": (integers, "ROW:END,COLUMN:END", "Use only this block of points, counted from 0."),
+        "mask": (path, "FILE", "An image or .npy of the map's shape: 0 leaves a point out."),
+        "min_ci": (decimal, "CI", "Count points of lower confidence index as not indexed."),
+        "max_mad": (
+            decimal,
+            "DEGREES",
+            "Count points of higher mean angular deviation as not indexed.",
+        ),
     },
     "Training": {
         "kind": (str, "NAME", "vae (the default) or pca."),

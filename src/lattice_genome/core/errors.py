@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A file or setting cannot be used. The message gives the cause and the remedy."""
 
 
+class UnchosenError(InputError):
+    """A file holds several scans, and none of them was chosen."""
+
+
 @contextmanager
 def about(path: str | Path) -> Iterator[None]:
     """Name the file in any InputError raised inside the block."""
@@ -17,7 +21,7 @@ def about(path: str | Path) -> Iterator[None]:
     except InputError as error:
         if str(path) in str(error):
             raise
-        raise InputError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
 def choose(what: str, value: str, options: Collection[str]) -> str:

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +21,16 @@ def check_readable(path: Path) -> None:
         raise InputError(f"{path}: there is no such file. Check the path.")
     if path.is_file() and path.stat().st_size == 0:
         raise InputError(f"{path}: the file is empty. Copy or export it again.")
+
+
+def find_beside(path: Path, extensions: Sequence[str]) -> Path | None:
+    """Return the file of the same name with the first of these extensions, in any letter case."""
+    beside = {other.name.casefold(): other for other in sorted(path.parent.iterdir())}
+    beside |= {
+        other.name.casefold(): other for other in path.parent.iterdir() if other.stem == path.stem
+    }
+    names = ((path.stem + extension).casefold() for extension in extensions)
+    return next((beside[name] for name in names if name in beside), None)
 
 
 def check_space(path: Path, needed: int) -> None:

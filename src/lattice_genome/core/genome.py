@@ -148,6 +148,23 @@ class Genome:
         genes = genes[:] if type(self.genes) is np.ndarray else genes
         return replace(self, genes=genes, space=replace(self.space, dropped=dropped))
 
+    def crop(self, *window: slice) -> "Genome":
+        """Return a block of the map, one slice an axis, in memory."""
+        grid, maps = (
+            self.grid.crop(window),
+            {"valid": self.valid, "phase": self.phase, "error": self.error},
+        )
+        parts: dict[str, Any] = {
+            name: values[window] for name, values in maps.items() if values is not None
+        }
+        return replace(self, genes=np.asarray(self.genes[window]), grid=grid, **parts)
+
+    def mask(self, keep: Array) -> "Genome":
+        """Return the genome without the points where `keep` is false."""
+        grid = self.grid.mask(keep)
+        error = None if self.error is None else np.where(grid.exists, self.error, np.nan)
+        return replace(self, grid=grid, valid=self.valid & grid.exists, error=error)
+
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a Zarr store, which `load_genome` and ``xarray.open_zarr`` open."""
         from lattice_genome.core.store import save_genome

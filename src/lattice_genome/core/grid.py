@@ -126,8 +126,8 @@ class Grid:
 
     def crop(self, window: Sequence[slice]) -> "Grid":
         """Return the grid of one unit-stride slice an axis. Points keep their coordinates."""
-        spans = [range(n)[part] for n, part in zip(self.shape, window, strict=True)]
-        if not all(spans) or any(span.step != 1 for span in spans):
+        spans = [range(n)[part] for n, part in zip(self.shape, window)]
+        if len(window) != self.ndim or not all(spans) or any(span.step != 1 for span in spans):
             raise InputError(f"the crop selects no block of the map, whose shape is {self.shape}.")
         return replace(
             self,
@@ -136,6 +136,17 @@ class Grid:
             shifted=None if self.shifted is None else (self.shifted + spans[-2].start) % 2,
             present=None if self.present is None else self.present[tuple(window)],
         )
+
+    def mask(self, keep: Array) -> "Grid":
+        """Return the grid without the points where `keep` is false. One map's mask serves a stack."""
+        if np.shape(keep) not in (self.shape, self.shape[-2:]) or not np.any(
+            self.exists & (keep != 0)
+        ):
+            raise InputError(
+                f"the mask must keep some points of a map of {self.shape}, but has shape "
+                f"{np.shape(keep)}."
+            )
+        return replace(self, present=self.exists & (keep != 0))
 
     def section(self, index: int) -> "Grid":
         """Return the map of one section of a stack."""

@@ -20,6 +20,10 @@ class Source(Protocol):
     @property
     def dtype(self) -> np.dtype[Any]: ...
 
+    @property
+    def batch_bytes(self) -> int:
+        """How much is best read at once."""
+
     def read(self, records: Array) -> Array:
         """Return the patterns of ascending, distinct records."""
 
@@ -40,6 +44,7 @@ class RawSource:
     path: Path
     shape: tuple[int, int]
     dtype: np.dtype[Any]
+    batch_bytes = 2 * 2**20  # binned while it is still in the processor's cache
 
     @property
     def pattern_bytes(self) -> int:
@@ -68,6 +73,10 @@ class ArraySource:
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.array.dtype)
+
+    @property
+    def batch_bytes(self) -> int:
+        return RawSource.batch_bytes if isinstance(self.array, np.ndarray) else 2**28
 
     def read(self, records: Array) -> Array:
         return np.asarray(self.array[records])

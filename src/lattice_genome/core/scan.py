@@ -1,7 +1,8 @@
 """What a microscope measured: patterns, orientations, or both."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -75,6 +76,67 @@ class Scan:
                 "beside it under the same name, or give that map as its partner."
             )
         return self.quaternions, self.phase
+
+    def _part(self, grid: Grid, key: Any) -> "Scan":
+        return replace(
+            self,
+            grid=grid,
+            patterns=None
+            if self.patterns is None
+            else replace(self.patterns, records=self.patterns.records[key]),
+            quaternions=None if self.quaternions is None else self.quaternions[key],
+            phase=None if self.phase is None else self.phase[key],
+            quality={name: values[key] for name, values in self.quality.items()},
+        )
+
+    def crop(self, *window: slice) -> "Scan":
+        """Return a block of the map, one slice an axis. Points keep their coordinates."""
+        return self._part(self.grid.crop(window), window)
+
+    def section(self, index: int) -> "Scan":
+        """Return one section of a stack."""
+        return self._part(self.grid.section(index), index)
+
+    def mask(self, keep: Array) -> "Scan":
+        """Return the scan without the points where `keep` is false."""
+        grid = self.grid.mask(keep)
+        patterns = self.patterns and replace(
+            self.patterns, records=np.where(grid.exists, self.patterns.records, -1)
+        )
+        return replace(self._indexed_only(grid.exists), grid=grid, patterns=patterns)
+
+    def _indexed_only(self, keep: Array) -> "Scan":
+        if self.quaternions is None or self.phase is None:
+            return self
+        return replace(
+            self,
+            quaternions=np.where(keep[..., None], self.quaternions, np.nan),
+            phase=self.phase * keep,
+        )
+
+    def filter(self, *, min_ci: float | None = None, max_mad: float | None = None) -> "Scan":
+        """Return the scan with doubtful points marked as not indexed. They keep their patterns."""
+        scan = self
+        for name, limit, passes in (
+            ("ci", min_ci, np.greater_equal),
+            ("mad_deg", max_mad, np.less_equal),
+        ):
+            if limit is not None and name not in self.quality:
+                raise InputError(
+                    f"{self.name}: it has no {name} column to filter by. It has: "
+                    f"{', '.join(self.quality) or 'none'}."
+                )
+            if limit is not None:
+                scan = scan._indexed_only(passes(self.quality[name], np.float32(limit)))
+        return scan
+
+    @property
+    def doubtful(self) -> Array | None:
+        """The indexed points with a CI below 0.1 or a MAD above 1°, if the file has either."""
+        if not self.quality.keys() & {"ci", "mad_deg"}:
+            return None
+        low, high = self.quality.get("ci", 1) < np.float32(0.1), self.quality.get("mad_deg", 0) > 1
+        return self.indexed & (low | high)
 
     def __repr__(self) -> str:
         parts = [self.grid.describe(), *(phase.describe() for phase in self.phases)]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,23 @@ CHUNK_BYTES = 4 * 2**20
 IN_MEMORY_BYTES = 256 * 2**20
 
 
-def _axes(grid: Grid) -> list[str]:
+def grid_axes(grid: Grid) -> list[str]:
     return ["section", "row", "column"][-grid.ndim :]
+
+
+def put_array(group: Any, name: str, values: Array, axes: list[str]) -> None:
+    attributes, chunks = (
+        {"_ARRAY_DIMENSIONS": axes},
+        (max(1, CHUNK_BYTES // max(1, values[:1].nbytes)), *values.shape[1:]),
+    )
+    group.create_array(
+        name,
+        data=values,
+        chunks=np.minimum(chunks, values.shape).tolist(),
+        fill_value=None,
+        attributes=attributes,
+        overwrite=True,
+    )
 
 
 def create_genes(path: Path, grid: Grid, size: int, *, rows: int | None = None) -> Any:
@@ -39,7 +55,7 @@ def create_genes(path: Path, grid: Grid, size: int, *, rows: int | None = None) 
         dtype="<f4",
         fill_value=np.nan,
         compressors=None,
-        attributes={"_ARRAY_DIMENSIONS": [*_axes(grid), "gene"]},
+        attributes={"_ARRAY_DIMENSIONS": [*grid_axes(grid), "gene"]},
         config={"write_empty_chunks": True},
     )
 
@@ -48,16 +64,11 @@ def finish(path: Path, genome: Genome) -> None:
     """Write everything but the genes, and last the mark of a whole genome."""
     group, grid = zarr.open_group(path, mode="r+", use_consolidated=False), genome.grid
 
-    def put(name: str, values: Array, axes: list[str]) -> None:
-        attributes = {"_ARRAY_DIMENSIONS": axes}
-        group.create_array(
-            name, data=values, fill_value=None, attributes=attributes, overwrite=True
-        )
-
+    put = partial(put_array, group)
     maps = {"valid": genome.valid, "exists": grid.exists}
     for name, values in {**maps, "phase": genome.phase, "error": genome.error}.items():
         if values is not None:
-            put(name, values, _axes(grid))
+            put(name, values, grid_axes(grid))
     for name, values in genome.estimates.items():
         put(name, values, [f"{name}_{axis}" for axis in range(values.ndim)])
     x_y = grid.positions(np.arange(math.prod(grid.shape[-2:])).reshape(grid.shape[-2:]))

@@ -8,8 +8,6 @@ from lattice_genome.core.compute import Array, Constant, batches, constant, kern
 from lattice_genome.core.patterns import Patterns
 
 SIDE = 60
-#: Raw pixels are binned while they are still in the processor's cache.
-READ_BYTES = 2 * 2**20
 
 
 def bin_factor(shape: tuple[int, ...]) -> int:
@@ -62,6 +60,6 @@ def read_binned(patterns: Patterns, records: Array) -> Array:
     def read(part: slice) -> None:
         bin_patterns(patterns.read(records[order[part]]), out[part])
 
-    size = READ_BYTES // (math.prod(shape) * patterns.dtype.itemsize)
+    size = patterns.source.batch_bytes // (math.prod(shape) * patterns.dtype.itemsize)
     list(threaded(read, batches(len(records), size)))
     return out if np.all(np.diff(order) > 0) else out[np.argsort(order)]

@@ -1,7 +1,6 @@
 """EDAX .ang: orientations as text."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -115,9 +114,12 @@ def _phase_block(number: int, phase: Phase) -> list[str]:
     ]
 
 
-def write(scan: Scan, path: Path, extra: Mapping[str, Array] | None = None) -> None:
-    """Write a map in EDAX's setting 2, with `extra` grid-shaped columns after the usual ten."""
-    grid, (quaternions, phase), extra = scan.grid, scan.require_orientations(), extra or {}
+def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
+    """Write a map in EDAX's setting 2, with `domains` in place of the SEM signal.
+
+    An eleventh column would make orix lose the points that are not indexed.
+    """
+    grid, (quaternions, phase) = scan.grid, scan.require_orientations()
     points = np.flatnonzero(grid.exists) if grid.hexagonal else np.arange(grid.size)
     failed = phase.ravel()[points] == 0
     euler = to_euler(multiply(inverse(FRAMES["edax-2"]), quaternions.reshape(-1, 4)[points]))
@@ -130,7 +132,8 @@ def write(scan: Scan, path: Path, extra: Mapping[str, Array] | None = None) -> N
         return np.nan_to_num(next(found, np.full(len(points), default)), nan=default)
 
     widths = [int(row.sum()) if grid.hexagonal else len(row) for row in grid.exists[:2]]
-    names = ["phi1", "PHI", "phi2", "x", "y", "IQ", "CI", "Phase index", "SEM", "Fit", *extra]
+    names = ["phi1", "PHI", "phi2", "x", "y", "IQ", "CI", "Phase index", "SEM", "Fit"]
+    names[8], signal = ("SEM", 0 * phase) if domains is None else ("domain", domains)
     header = [
         "TEM_PIXperUM 1.000000",
         "x-star 0.5",
@@ -150,10 +153,13 @@ def write(scan: Scan, path: Path, extra: Mapping[str, Array] | None = None) -> N
     header += [f"NCOLS_EVEN: {widths[-1]}", f"NROWS: {grid.shape[0]}", "OPERATOR: lattice-genome"]
     header += [f"COLUMN_COUNT: {len(names)}", f"COLUMN_HEADERS: {', '.join(names)}"]
     table = [*euler.T, *grid.positions(points).T, column("iq band_contrast", 0.0)]
-    table += [np.where(failed, -1, column("ci", 1.0)), phase.ravel()[points], 0 * failed]
+    table += [
+        np.where(failed, -1, column("ci", 1.0)),
+        phase.ravel()[points],
+        signal.ravel()[points],
+    ]
     table += [
         column("fit_deg mad_deg", 0.0),
-        *(values.ravel()[points] for values in extra.values()),
     ]
-    formats = ["%.6f"] * 5 + ["%.3f", "%.3f", "%d", "%d", "%.3f"] + ["%.10g"] * len(extra)
+    formats = ["%.6f"] * 5 + ["%.3f", "%.3f", "%d", "%d", "%.3f"]
     np.savetxt(path, np.column_stack(table), formats, header="\n".join(header), encoding="utf-8")

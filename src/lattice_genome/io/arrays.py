@@ -1,39 +1,135 @@
-"""Genes from other encoders."""
+"""Genes from other encoders, in NumPy, HDF5 and MATLAB files."""
 
+import zipfile
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tokenize import TokenError
+from typing import Any
 
+import h5py
 import numpy as np
 
+from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.genome import Genome
+from lattice_genome.io.hdf5 import opened, pick, vendor
 from lattice_genome.io.options import ReadOptions
+from lattice_genome.io.places import check_claim
 
-EXTENSIONS = (".npy",)
+EXTENSIONS = (".npy", ".npz", ".mat")
+
+
+@dataclass(frozen=True)
+class StoredRows:
+    """An array that is read a run of map rows at a time, and never stays open or mapped.
+
+    `dataset` is None for .npy. MATLAB stores its axes in reverse order.
+    """
+
+    path: Path
+    dataset: str | None
+    reverse: bool
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    stride: int = 1
+
+    def __getitem__(self, key: Any) -> Array:
+        first, *rest = key if isinstance(key, tuple) else (key,)
+        if not isinstance(first, slice | int | np.integer) or (
+            isinstance(first, slice) and first.step
+        ):
+            return self[:][key]
+        rows = (
+            range(self.shape[0])[first]
+            if isinstance(first, slice)
+            else range(self.shape[0])[first:][:1]
+        )
+        span = slice(rows.start * self.stride, rows.stop * self.stride)
+        if self.dataset is None:
+            block = np.array(np.lib.format.open_memmap(self.path, "r")[span])
+        else:
+            with opened(self.path) as file:
+                block = (
+                    file[self.dataset][..., span].T if self.reverse else file[self.dataset][span]
+                )
+        return block.reshape(-1, *self.shape[1:])[
+            (slice(None) if isinstance(first, slice) else 0, *rest)
+        ]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype)
+
+
+def holds_genes(path: Path) -> bool:
+    """Whether a file is an array of genes, and not a scan."""
+    if path.suffix.lower() in (".h5", ".hdf5") and path.is_file() and h5py.is_hdf5(path):
+        with opened(path) as file:
+            return vendor(file) is None
+    return path.suffix.lower() in EXTENSIONS
+
+
+def _choose(shapes: dict[str, tuple[int, ...]], wanted: str | None) -> str:
+    names = [
+        name
+        for name, shape in shapes.items()
+        if len(shape) > 1 and min(shape[-2:]) > 1 - (len(shape) > 2)
+    ]
+    return "genes" if wanted is None and "genes" in names else pick(names, wanted, "array of genes")
+
+
+def _open(path: Path, name: str | None) -> Any:
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        array = np.lib.format.open_memmap(path, "r")
+        return StoredRows(path.resolve(), None, False, array.shape, array.dtype)
+    if suffix == ".npz":
+        with zipfile.ZipFile(path) as archive:
+            check_claim(
+                sum(member.file_size for member in archive.infolist()) // 100, path.stat().st_size
+            )
+        with np.load(path, allow_pickle=False) as arrays:
+            return arrays[
+                name if name in arrays else _choose({n: arrays[n].shape for n in arrays}, name)
+            ]
+    if suffix == ".mat" and not h5py.is_hdf5(path):
+        from scipy.io import loadmat, whosmat
+
+        name = _choose({title: shape for title, shape, _ in whosmat(path)}, name)
+        return np.asarray(loadmat(path, variable_names=[name])[name])
+    with opened(path) as file:
+        titles: list[str] = []
+        file.visit(titles.append)
+        dataset = file[
+            _choose(
+                {t: file[t].shape or () for t in titles if isinstance(file[t], h5py.Dataset)}, name
+            )
+        ]
+        check_claim(dataset.size // 100, dataset.id.get_storage_size())
+        reverse = "MATLAB_class" in dataset.attrs
+        return StoredRows(
+            path.resolve(), dataset.name, reverse, dataset.shape[:: 1 - 2 * reverse], dataset.dtype
+        )
 
 
 def read_genes(path: Path, options: ReadOptions) -> Genome:
-    """Open an array of genes. With a `shape` it may list them a row a point."""
+    """Open an array of genes. With a `shape` it may list them a row a point, in raster order."""
     check_readable(path)
     with about(path):
         try:
-            genes = np.lib.format.open_memmap(path, "r")
-        except (ValueError, SyntaxError, TokenError, OverflowError):
-            raise InputError(
-                "it is not a whole array of numbers. Save the genes again with numpy.save."
-            ) from None
-        if genes.ndim < 3 and options.shape is None:
-            raise InputError(
-                f"its array of shape {genes.shape} does not hold the map's shape. Give --shape "
-                "ROWSxCOLUMNS."
-            )
-        grid = options.grid(genes.shape[:-1], 1.0)
+            genes = _open(path, options.name)
+        except (InputError, PermissionError):
+            raise
+        except Exception:  # these libraries raise all kinds on a damaged file
+            raise InputError("it is not a whole array of numbers. Save the genes again.") from None
+        grid = options.grid(genes.shape[:-1] if len(genes.shape) > 2 else None, 1.0)
         if genes.shape[:-1] not in (grid.shape, (grid.size,)):
             raise InputError(
                 f"its array of shape {genes.shape} does not fit a map of {grid.shape}. Check "
                 "--shape."
             )
-        return Genome.from_array(
-            genes.reshape(*grid.shape, -1), grid.step, hexagonal=grid.hexagonal
-        )
+        shape = (*grid.shape, genes.shape[-1])
+        if isinstance(genes, StoredRows):
+            genes = replace(genes, shape=shape, stride=genes.shape[0] // shape[0])
+        else:
+            genes = genes.reshape(shape)
+        return Genome.from_array(genes, grid.step, hexagonal=grid.hexagonal)

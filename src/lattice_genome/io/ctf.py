@@ -5,13 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.phase import Phase
+from lattice_genome.core.phase import LAUE_CLASSES, Phase
 from lattice_genome.core.scan import Scan
+from lattice_genome.crystal.frames import FRAMES, to_reciprocal_setting
+from lattice_genome.crystal.rotations import inverse, multiply, to_euler
 from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.orientations import make_scan
 from lattice_genome.io.oxford import oxford_phase, oxford_table
 from lattice_genome.io.places import NO_GRID, from_coordinates
+from lattice_genome.io.symmetries import stated_lattice
 from lattice_genome.io.text import first_row, number, read_table, read_text
 
 _COLUMNS = re.compile(r"^\s*Phase[\t ;]+X[\t ;]+Y\b.*$", re.MULTILINE | re.IGNORECASE)
@@ -86,3 +90,55 @@ def read(path: Path, options: ReadOptions) -> Scan:
         promised,
     )
     return make_scan(layout, table, options)
+
+
+def write(scan: Scan, path: Path, domains: Array) -> None:
+    """Write a square map in Oxford's frames, with `domains` as a twelfth column."""
+    grid, (quaternions, phase) = scan.grid, scan.require_orientations()
+    if grid.hexagonal:
+        raise InputError(f"{path}: a .ctf file cannot hold a hexagonal grid. Export it as .ang.")
+    q, phase = multiply(inverse(FRAMES["oxford"]), quaternions.reshape(-1, 4)), phase.ravel()
+    header = ["Channel Text File", "Prj\tlattice-genome", "Author\tlattice-genome", "JobMode\tGrid"]
+    header += [f"XCells\t{grid.shape[1]}", f"YCells\t{grid.shape[0]}"]
+    header += [
+        f"XStep\t{grid.step[1]:.8g}",
+        f"YStep\t{grid.step[0]:.8g}",
+        "AcqE1\t0",
+        "AcqE2\t0",
+        "AcqE3\t0",
+    ]
+    job = "Mag\t0\tCoverage\t100\tDevice\t0\tKV\t0\tTiltAngle\t70\tTiltAxis\t0"
+    header += [
+        f"Euler angles refer to Sample Coordinate system (CS0)!\t{job}",
+        f"Phases\t{len(scan.phases)}",
+    ]
+    for index, crystal in enumerate(scan.phases, 1):
+        q[phase == index] = multiply(q[phase == index], inverse(to_reciprocal_setting(crystal)))
+        cell = [
+            ";".join(f"{v:.4f}" for v in part)
+            for part in np.reshape(stated_lattice(crystal), (2, 3))
+        ]
+        laue, space_group = LAUE_CLASSES.index(crystal.laue) + 1, 162 * (crystal.axis == "a*")
+        header.append(
+            "\t".join([*cell, " ".join(crystal.name.split()), str(laue), str(space_group)])
+        )
+    names = ["Phase", "X", "Y", "Bands", "Error", "Euler1", "Euler2", "Euler3", "MAD", "BC", "BS"]
+    header.append("\t".join([*names, "Domain"]))
+    known = {"mad_deg": scan.quality.get("fit_deg", 0 * phase), **scan.quality}
+    bands, mad, contrast, slope = (
+        np.nan_to_num(known.get(n, 0 * phase).ravel())
+        for n in ("bands", "mad_deg", "band_contrast", "band_slope")
+    )
+    table = [phase, *grid.positions().reshape(-1, 2).T, bands, 3 * (phase == 0)]
+    table += [*np.where(phase > 0, np.degrees(to_euler(q)).T, 0), mad, contrast, slope]
+    table += [domains.ravel()]
+    formats = ["%d", "%.6f", "%.6f", "%d", "%d", *["%.4f"] * 4, "%d", "%d", "%d"]
+    np.savetxt(
+        path,
+        np.column_stack(table),
+        formats,
+        "\t",
+        header="\n".join(header),
+        comments="",
+        encoding="utf-8",
+    )

@@ -1,31 +1,93 @@
-"""Open any supported file as a Scan."""
+"""Open any supported file, folder or object as a Scan."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_readable
+from lattice_genome.core.files import check_readable, find_beside
 from lattice_genome.core.scan import Scan
 from lattice_genome.io.options import ReadOptions
+from lattice_genome.io.places import name_numbers
 from lattice_genome.io.stack import Stack, place
 
 #: The module that reads each extension. Its ``read`` returns a Scan, or a Stack of bare patterns.
-READERS = {".up1": "up", ".up2": "up", ".ang": "ang", ".ctf": "ctf"}
-#: Of files with one name, the first of these stands for the scan.
-PREFERENCE = tuple(READERS)
+#: Of several files with one name, the first in this order stands for the scan.
+READERS = {
+    **dict.fromkeys((".up2", ".up1"), "up"),
+    **dict.fromkeys((".ebsp", ".uebsp"), "ebsp"),
+    **dict.fromkeys((".h5oina", ".oh5", ".h5", ".hdf5", ".h5ebsd", ".dream3d"), "hdf5"),
+    **{".ang": "ang", ".osc": "osc", ".ctf": "ctf", ".cpr": "crc", ".crc": "crc", ".dat": "nordif"},
+    **dict.fromkeys((".tif", ".tiff"), "images"),
+}
 #: Where the map of a pattern file may be, in order of preference.
-PARTNERS = {"up": (".ang",)}
+PARTNERS = {"up": (".ang", ".oh5", ".h5", ".osc"), "ebsp": (".h5oina", ".ctf", ".cpr")}
+_CLOSED = {
+    ".bcf": "Bruker's .bcf container cannot be read. Export it from Esprit as HDF5 (.h5).",
+    ".edaxh5": (
+        "an EDAX project file cannot be read. Export the map as .oh5 or .ang, beside its .up2."
+    ),
+    ".oip": "an AZtec project file cannot be read. Export the map as .h5oina.",
+    ".oipx": "an AZtec project file cannot be read. Export the map as .h5oina.",
+}
 
 
-def _read(path: Path, options: ReadOptions) -> Scan | Stack:
+def list_files(folder: Path, extensions: Sequence[str]) -> list[Path]:
+    """List a folder's files of these kinds. Of those with one name, only the first kind."""
+    files = (p for p in folder.iterdir() if p.suffix.lower() in extensions and p.name[0] != ".")
+    ranked = sorted(files, key=lambda path: -extensions.index(path.suffix.lower()))
+    return sorted({path.stem.casefold(): path for path in ranked}.values())
+
+
+def _read_folder(path: Path, options: ReadOptions) -> Scan | Stack:
+    from lattice_genome.io import images
+    from lattice_genome.io.sections import stack_sections
+
+    maps = list_files(path, [suffix for suffix in READERS if suffix not in images.EXTENSIONS])
+    pictures = [file.name for file in list_files(path, images.EXTENSIONS)]
+    if len(maps) == 1 and maps[0].suffix.lower() == ".dat":
+        return read_file(maps[0], options)
+    if len(maps) < 2 and len(pictures) > 1:
+        return images.read_folder(path, pictures, options)
+    if len(maps) < 2:
+        raise InputError(
+            "the folder holds neither pattern images nor serial sections. Give a file."
+        )
+    if options.z_step is None:
+        raise InputError(
+            f"its {len(maps)} maps do not hold the distance between them. For one volume of serial "
+            "sections give --z-step, in µm; else give the files one by one."
+        )
+    names, numbers = name_numbers([file.name for file in maps])
+    if len(names) < len(maps) or numbers.shape[1] != 1:
+        raise InputError(
+            "its sections' names must differ in one number alone. Rename or move the others."
+        )
+    each = replace(options, z_step=None, partner=None)
+    return stack_sections(
+        [_load(path / name, each) for name in names], numbers[:, 0], options.z_step
+    )
+
+
+def read_file(path: Path, options: ReadOptions) -> Scan | Stack:
+    """Read one file or folder, without its partner."""
     check_readable(path)
-    with about(path):
-        if path.suffix.lower() not in READERS:
-            raise InputError(f"this kind of file cannot be read. Give one of: {' '.join(READERS)}.")
-        reader = import_module(f"lattice_genome.io.{READERS[path.suffix.lower()]}")
-        found: Scan | Stack = reader.read(path, options)
+    suffix = path.suffix.lower()
+    with about(path), np.errstate(all="ignore"):
+        if path.is_dir():
+            found = _read_folder(path, options)
+        elif suffix in READERS:
+            found = import_module(f"lattice_genome.io.{READERS[suffix]}").read(path, options)
+        else:
+            raise InputError(
+                _CLOSED.get(
+                    suffix, f"this kind of file cannot be read. Give one of: {' '.join(READERS)}."
+                )
+            )
     return (
         found
         if isinstance(found, Stack)
@@ -33,44 +95,93 @@ def _read(path: Path, options: ReadOptions) -> Scan | Stack:
     )
 
 
-def find_beside(path: Path, extensions: Sequence[str]) -> Path | None:
-    """Return the file of the same name with the first of these extensions, in any letter case."""
-    beside = {other.name.casefold(): other for other in sorted(path.parent.iterdir())}
-    names = ((path.stem + extension).casefold() for extension in extensions)
-    return next((beside[name] for name in names if name in beside), None)
+def _read_object(source: Any, options: ReadOptions) -> Scan | Stack:
+    from lattice_genome.io import signals
+
+    if hasattr(source, "axes_manager"):
+        return signals.from_signal(source, options)
+    return (
+        signals.from_crystal_map(source, options)
+        if hasattr(source, "phase_id")
+        else signals.stack_of(source)
+    )
+
+
+def complete(found: Scan | Stack, path: Path | None, options: ReadOptions) -> Scan:
+    """Join what was read to its partner, and apply the options that hold for every format."""
+    other = Path(options.partner) if options.partner else None
+    if isinstance(found, Stack) and path is not None and other is None:
+        other = find_beside(
+            path.absolute(), PARTNERS.get(READERS.get(path.suffix.lower(), ""), (".ang", ".ctf"))
+        )
+    mapped = read_file(other, replace(options, partner=None, unprocessed=False)) if other else None
+    with about(path or "the patterns"):
+        if isinstance(mapped, Stack):
+            raise InputError(f"its partner {other} holds no map. Give an orientation map.")
+        if (
+            isinstance(found, Scan) and mapped is not None
+        ):  # the partner's orientations replace its own
+            patterns, grid = found.require_patterns(), found.grid
+            records = patterns.records[grid.exists] if grid.hexagonal else patterns.records.ravel()
+            found = Stack(found.origin.format, patterns.source, records, grid)
+        scan = place(found, mapped, options) if isinstance(found, Stack) else found
+        if options.shape is not None and scan.grid.shape[1:] != tuple(options.shape)[1:]:
+            raise InputError(
+                f"its map is {scan.grid.describe()}, not {options.shape}. Leave out --shape."
+            )
+        grid = scan.grid
+        if options.step is not None:
+            step = replace(options, shape=None, hexagonal=grid.hexagonal).grid(grid.shape).step
+            grid = replace(
+                grid,
+                step=step,
+                origin=tuple(o * new / old for o, new, old in zip(grid.origin, step, grid.step)),
+            )
+    return replace(scan, grid=grid, origin=replace(scan.origin, path=path))
+
+
+def _load(source: Any, options: ReadOptions) -> Scan:
+    if isinstance(source, str | Path):
+        return complete(read_file(Path(source), options), Path(source), options)
+    return complete(_read_object(source, options), None, options)
 
 
 def load(
-    path: str | Path,
+    source: Any,
     *,
     partner: str | Path | None = None,
+    name: str | None = None,
     shape: Sequence[int] | None = None,
     step: float | Sequence[float] | None = None,
+    z_step: float | None = None,
     hexagonal: bool = False,
     frame: str | None = None,
     angles: str | None = None,
+    unprocessed: bool = False,
 ) -> Scan:
-    """Open a scan. Patterns stay in the file until they are used.
+    """Open a scan. Patterns stay where they are until they are used.
 
     Parameters
     ----------
+    source
+        A vendor's file; a folder of pattern images or of serial sections; a kikuchipy ``EBSD``
+        signal; an orix ``CrystalMap``; or a NumPy or Dask array of patterns.
     partner
         The orientation map of a pattern file. By default, the one of the same name beside it.
+    name
+        Which scan to read, where a file holds several.
     shape, step, hexagonal
         The map's (rows, columns), step in µm and kind, where the file does not hold them.
+    z_step
+        The distance in µm between serial sections.
     frame
         The frame of the Euler angles, if not the vendor's default.
     angles
         "degrees" or "radians", where a file's angles could be either.
+    unprocessed
+        Read the unprocessed patterns of an .h5oina file that holds both kinds.
     """
-    path, options = Path(path), ReadOptions(partner, shape, step, hexagonal, frame, angles)
-    found = _read(path, options)
-    if isinstance(found, Scan):
-        return found
-    other = Path(partner) if partner else find_beside(path, PARTNERS[READERS[path.suffix.lower()]])
-    mapped = _read(other, options) if other else None
-    with about(path):
-        if isinstance(mapped, Stack):
-            raise InputError(f"its partner {other} holds no map. Give an orientation map.")
-        scan = place(found, mapped, options)
-    return replace(scan, origin=replace(scan.origin, path=path))
+    return _load(
+        source,
+        ReadOptions(partner, name, shape, step, z_step, hexagonal, frame, angles, unprocessed),
+    )

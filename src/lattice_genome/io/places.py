@@ -1,12 +1,17 @@
 """From a list of coordinates to a grid. The coordinates decide; a header only breaks ties."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.grid import Grid
+from lattice_genome.io.options import ReadOptions, tidy
 
 NO_GRID = "its points do not lie on a grid, so there is no map to analyse. Export a grid scan."
 #: A grid may have this many places for each point that the file holds, once it is large.
@@ -114,7 +119,9 @@ def from_coordinates(
         # Coordinates can be rounded so coarsely that neighbours share one.
         row, column = np.divmod(np.arange(len(x)), columns)
         if _rounded(x, column * dx, dx) and _rounded(y, row * dy, dy):
-            grid = Grid((int(row[-1]) + 1, columns), (dy, dx), (float(y[0]), float(x[0])))
+            grid = Grid(
+                (int(row[-1]) + 1, columns), tuple(tidy((dy, dx))), (float(y[0]), float(x[0]))
+            )
             return in_raster_order(grid, len(x))
     row, dy = _axis(y, dy)
     column, found = _axis(x, dx)
@@ -129,7 +136,9 @@ def from_coordinates(
     if shape[0] * shape[1] > MAX_SPARSENESS * len(x):
         raise InputError(NO_GRID)
     grid = replace(
-        Grid.regular(shape, (dy, dx)), origin=(float(y.min()), float(x.min())), shifted=shifted
+        Grid.regular(shape, tidy((dy, dx))),
+        origin=(float(y.min()), float(x.min())),
+        shifted=shifted,
     )
     return on_grid(grid, row * shape[1] + column)
 
@@ -144,3 +153,49 @@ def _rounded(values: Array, ideal: Array, step: float) -> bool:
     return bool(
         unit <= 10 * step and error < 0.05 * ideal.max() and np.allclose(top, np.rint(top), 0, 1e-3)
     )
+
+
+def by_coordinates_or_order(
+    x: Array | None, y: Array | None, listed: Array, shape: tuple[Any, Any], step: tuple[Any, Any],
+    hexagonal: bool, options: ReadOptions,
+) -> Layout:  # fmt: skip
+    """Lay the `listed` points of an HDF5 file, which are in raster order if their coordinates are
+    missing or mere placeholders.
+    """
+    if x is not None and y is not None and len(x) == len(y) == listed.sum():
+        try:
+            return from_coordinates(x, y, step, int(shape[1] or 0))
+        except InputError:
+            if len(np.unique(x + 1j * y)) == len(x) and np.isfinite(x + y).all():
+                raise
+    grid = replace(options, hexagonal=hexagonal).grid(shape, step)
+    check_claim(grid.size, len(listed))
+    if hexagonal and len(listed) < grid.size:
+        return on_grid(grid, np.flatnonzero(short_rows(grid))[: len(listed)][listed])
+    return on_grid(in_raster_order(grid, len(listed)).grid, np.flatnonzero(listed))
+
+
+def short_rows(grid: Grid) -> Array:
+    """Which places hold a point if the shifted rows of a hexagonal grid are one point short."""
+    present = np.ones(grid.shape, bool)
+    present[..., 1::2, -1] = False
+    return present
+
+
+def name_numbers(names: Sequence[str]) -> tuple[list[str], Array]:
+    """Return the largest family of names that differ in numbers alone, ordered by those numbers,
+    and a column for each number that varies.
+    """
+    families = defaultdict(list)
+    for name in names:
+        stem = name.rpartition(".")[0].lower()
+        families[re.sub(r"\d+", "#", stem)].append(
+            ([int(n[-18:]) for n in re.findall(r"\d+", stem)], name)
+        )
+    numbers, family = zip(*sorted(max(families.values(), key=lambda f: len(f))))
+    table = np.array(numbers, np.int64)
+    if len(np.unique(table, axis=0)) < max(2, len(table)):
+        raise InputError(
+            "its files are not numbered one by one, so their order is not known. Number them."
+        )
+    return list(family), table[:, np.ptp(table, axis=0) > 0]

@@ -10,7 +10,7 @@ from lattice_genome.core.grid import Grid
 from lattice_genome.core.patterns import Patterns, Source
 from lattice_genome.core.scan import Origin, Scan
 from lattice_genome.io.options import ReadOptions
-from lattice_genome.io.places import check_claim
+from lattice_genome.io.places import check_claim, short_rows
 
 MAX_PATTERN_SIDE = 8192
 
@@ -25,15 +25,19 @@ class Stack:
         Each pattern's record in `source`, or -1 where none was stored.
     grid
         The map, if the file states one.
-    extra
-        How many patterns the file says follow the map's last.
+    shape, hexagonal
+        The map's shape and kind, if the file gives those but no step.
+    cut
+        Whether the file ends in the middle of a pattern, so that the scan surely stopped early.
     """
 
     format: str
     source: Source
     records: Array
     grid: Grid | None = None
-    extra: int = 0
+    shape: tuple[int, ...] | None = None
+    hexagonal: bool = False
+    cut: bool = False
 
 
 def check_pattern_shape(shape: tuple[int, ...]) -> None:
@@ -44,73 +48,79 @@ def check_pattern_shape(shape: tuple[int, ...]) -> None:
         )
 
 
+def missing_note(records: Array, exists: Array) -> list[str]:
+    missing = np.count_nonzero(exists & (records < 0))
+    return [f"{missing:,} of {exists.sum():,} points have no pattern."] * bool(missing)
+
+
 def _own_grid(stack: Stack, options: ReadOptions) -> Grid:
-    grid = stack.grid
-    if grid is None or options.shape is not None or options.step is not None:
-        hexagonal = options.hexagonal or (grid is not None and grid.hexagonal)
-        known = (grid.shape, grid.step) if grid else ()
-        grid = replace(options, hexagonal=hexagonal).grid(*known)
-    check_claim(grid.size, len(stack.records))
-    if not grid.hexagonal or grid.present is not None:
+    stated, held = stack.grid, len(stack.records)
+    hexagonal = options.hexagonal or stack.hexagonal or (stated is not None and stated.hexagonal)
+    grid = replace(options, hexagonal=hexagonal).grid(
+        *((stated.shape, stated.step) if stated else (stack.shape,))
+    )
+    check_claim(grid.size, held)
+    if not hexagonal or held == grid.size or (options.shape is not None and held > grid.size):
         return grid
-    # The shifted rows of a hexagonal map are usually one point short. Only the count can tell.
-    present = np.ones(grid.shape, bool)
-    present[..., 1::2, -1] = False
-    if len(stack.records) - stack.extra == grid.size or len(stack.records) == grid.size:
-        return grid
-    if len(stack.records) > grid.size:
+    # The shifted rows of a hexagonal map are one point short, or not. Only the count can tell.
+    if held != (present := short_rows(grid)).sum():
         raise InputError(
-            f"it holds {len(stack.records):,} patterns for a hexagonal map of {grid.size:,} "
-            "places, "
-            "so their rows are not known. Give its partner map."
+            f"it holds {held:,} patterns for a hexagonal map of "
+            f"{' x '.join(map(str, grid.shape))} = "
+            f"{grid.size:,} places, so the lengths of its rows are not known. Give its partner map."
         )
     return replace(grid, present=present)
 
 
+def _fits(stack: Stack, scan: Scan, is_partner: bool, options: ReadOptions) -> bool:
+    """Whether the patterns can be those of this map: all of it, or its start, or a few more."""
+    grid, held, points = scan.grid, len(stack.records), int(scan.grid.exists.sum())
+    stated = stack.grid.shape if stack.grid else stack.shape
+    if stated is None or (not is_partner and stated != grid.shape):
+        confirmed = stack.cut or (is_partner and options.shape is not None)
+        return (
+            held == grid.size
+            or 0 <= held - points < grid.shape[-1]
+            or (held < points and confirmed)
+        )
+    if stack.grid is not None and stack.grid.hexagonal != grid.hexagonal:
+        return False
+    if stated == grid.shape or (grid.hexagonal and held == points):
+        return True
+    # A map that stopped early ends with its last row.
+    stopped = (
+        any("missing" in note for note in scan.origin.notes) or abs(held - points) < grid.shape[-1]
+    )
+    return stated[1:] == grid.shape[1:] and stated[0] > grid.shape[0] and stopped
+
+
 def place(stack: Stack, partner: Scan | None, options: ReadOptions) -> Scan:
     """Put the patterns on the partner's grid, or else on their own."""
-    held, stated, notes = len(stack.records), stack.grid, []
-    scan = partner or Scan(_own_grid(stack, options))
-    grid = scan.grid
-    places = np.flatnonzero(grid.exists)
-    if partner is None:
-        fits = (
-            options.shape is None
-            or held - stack.extra <= len(places) < held + grid.shape[-1]
-            or (stated is not None and stated.shape == grid.shape)
-        )
-    elif stated is not None:
-        fits = stated.hexagonal == grid.hexagonal and stated.shape[-1] == grid.shape[-1]
-        fits = fits and (
-            stated.shape == grid.shape
-            or bool(partner.origin.notes)
-            or abs(held - len(places)) < grid.shape[-1]
-        )
-        fits = fits and stated.shape[0] >= grid.shape[0]
-    else:
-        fits = held in (len(places), grid.size) or 0 < held - len(places) < grid.shape[-1]
-    if not fits:
+    scan, held = partner or Scan(_own_grid(stack, options)), len(stack.records)
+    grid, places = scan.grid, np.flatnonzero(scan.grid.exists)
+    if not _fits(stack, scan, partner is not None, options):
         whose = f"its partner {partner.name}" if partner else "the given shape"
-        stated_as = f" for a {stated.describe()} map" if stated else ""
-        raise InputError(
-            f"it holds {held:,} patterns{stated_as}, but {whose} has {len(places):,} points "
-            f"({grid.describe()}). Give the map that was recorded with these patterns."
+        early = " If the scan stopped early, confirm its map with --shape." * (
+            held < len(places) and bool(partner) and not stack.grid
         )
-    if not grid.hexagonal and (stated is not None or held == grid.size):
+        raise InputError(
+            f"it holds {held:,} "
+            f"patterns{f' for a map of {stack.grid.describe()}' if stack.grid else ''}, "
+            f"but {whose} has {len(places):,} points ({grid.describe()}). Give the map that was "
+            f"recorded with these patterns.{early}"
+        )
+    if held == grid.size or (not grid.hexagonal and (stack.grid or stack.shape)):
         places = np.arange(grid.size)  # a map may leave out points that have a pattern
-    records = np.full(grid.size, -1)
-    records[places[:held]] = stack.records[: len(places)]
-    records = records.reshape(grid.shape)
-    exists = grid.exists | (records >= 0)
-    if missing := int(np.sum(exists & (records < 0))):
-        notes.append(f"{missing:,} of {exists.sum():,} points have no pattern.")
+    records = np.full(grid.shape, -1)
+    records.ravel()[places[:held]] = stack.records[: len(places)]
+    exists = grid.exists if grid.hexagonal else grid.exists | (records >= 0)
+    records[~exists] = -1
+    notes = [*scan.origin.notes, *missing_note(records, exists)]
     if held > len(places):
         notes.append(
             f"The file holds {held:,} patterns for {len(places):,} points: the last "
             f"{held - len(places):,} are not used."
         )
-    origin = Origin(
-        stack.format, None, scan.origin.path, scan.origin.frame, (*scan.origin.notes, *notes)
-    )
+    origin = Origin(stack.format, None, scan.origin.path, scan.origin.frame, tuple(notes))
     grid = replace(grid, present=None if exists.all() else exists)
     return replace(scan, grid=grid, patterns=Patterns(stack.source, records), origin=origin)

@@ -18,9 +18,9 @@ _SPELLINGS = {
     "-3": "3 -3",
     "-3m": "32 321 312 3m 3m1 31m -3m -3m1 -31m",
     "6/m": "6 -6 6/m",
-    "6/mmm": "62 126 622 6mm -6m2 -62m 6/mmm",
+    "6/mmm": "62 622 6mm -6m2 -62m 6/mmm",
     "m-3": "23 m3 m-3",
-    "m-3m": "43 131 432 -43m m3m m-3m",
+    "m-3m": "43 432 -43m m3m m-3m",
 }
 _AXES = {
     "a": "21 211 m11 2/m11",
@@ -31,6 +31,8 @@ _AXES = {
 EDAX_CODES = {laue: int(spellings.split()[0]) for laue, spellings in _SPELLINGS.items()}
 #: The last space group of each Laue class, and those of -3m whose two-fold axes lie along a*.
 LAST_SPACE_GROUPS = (2, 15, 74, 88, 142, 148, 167, 176, 194, 206, 230)
+#: The last of EDAX's point group numbers in each Laue class.
+_LAST_POINT_GROUPS = (101, 104, 107, 110, 114, 116, 119, 122, 126, 128, 131)
 _TURNED_TRIGONAL = (149, 151, 153, 157, 159, 162, 163)
 
 
@@ -51,6 +53,8 @@ def make_phase(
 ) -> Phase:
     """Make a phase from an EDAX code or a point group symbol. An impossible lattice is dropped."""
     symbol = symmetry.strip().lower()
+    if symbol.isdigit() and 100 <= int(symbol) <= 131 and symbol not in ("112", "121"):
+        symbol = LAUE_CLASSES[bisect_left(_LAST_POINT_GROUPS, int(symbol))]
     laue = next((k for k, spellings in _SPELLINGS.items() if symbol in spellings.split()), None)
     if laue is None:
         raise InputError(

@@ -1,6 +1,7 @@
 """EDAX .up1 and .up2: patterns of 8 and of 16 bits."""
 
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,23 +38,24 @@ def read(path: Path, options: ReadOptions) -> Stack:
     count, rest = divmod(path.stat().st_size - start, source.pattern_bytes)
     if not 1 <= count <= MAX_POINTS:
         raise InputError(f"it holds no usable patterns of {height} x {width}. Copy it again.")
-    grid = None
-    if version > 1 and columns and rows:
-        step = (dy, dx) if dx or dy or options.step is None else options.step
-        grid = Grid.regular((rows, columns), step, hexagonal=bool(hexagonal))
-        if count >= 2 * grid.size + extra or (rest and count > grid.size + extra):
-            raise InputError(
-                f"its size does not fit {rows} x {columns} patterns of {height} x {width} and "
-                f"{8 * source.dtype.itemsize} bits. Check the extension: .up1 is 8 bits, .up2 is "
-                "16."
-            )
-    records = start + source.pattern_bytes * np.arange(count)
-    return Stack(
+    stack = Stack(
         f"EDAX {path.suffix.lower()}, version {version}",
         source,
-        records,
-        grid,
-        extra * (version > 1),
+        start + source.pattern_bytes * np.arange(count),
+        cut=rest > 0,
+    )
+    if version == 1 or not columns or not rows:
+        return stack
+    grid = Grid.regular((rows, columns), (dy, dx) if dx or dy else 1, hexagonal=bool(hexagonal))
+    if count >= 2 * grid.size + extra or (rest and count > grid.size + extra):
+        raise InputError(
+            f"its size does not fit {rows} x {columns} patterns of {height} x {width} and "
+            f"{8 * source.dtype.itemsize} bits. Check the extension: .up1 is 8 bits, .up2 is 16."
+        )
+    return (
+        replace(stack, grid=grid)
+        if dx
+        else replace(stack, shape=grid.shape, hexagonal=grid.hexagonal)
     )
 
 

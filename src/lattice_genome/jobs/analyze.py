@@ -9,6 +9,7 @@ from lattice_genome.core.errors import InputError
 from lattice_genome.core.progress import task
 from lattice_genome.jobs.folder import result_folder
 from lattice_genome.jobs.inputs import Input, Shared, open_input
+from lattice_genome.jobs.results import save_maps
 from lattice_genome.jobs.settings import Settings
 from lattice_genome.jobs.summary import summarise, write_json
 from lattice_genome.jobs.tables import write_tables
@@ -39,7 +40,8 @@ def analyze(
             )
             summary = summarise(survey, settings)
             genome.save(folder / "genome.zarr")
-        write_tables(folder, survey)
+        write_tables(folder, survey, settings.crop[::2])
+        save_maps(folder / "maps.zarr", survey)
         write_report(folder, survey, summary, encoder)
         write_json(folder / "summary.json", summary)
     return summary

@@ -11,6 +11,7 @@ from lattice_genome.core.files import check_free, remove
 CONTENTS = (
     "genome.zarr",
     "genome.encoder",
+    "maps.zarr",
     "figures",
     "report.html",
     "points.csv",

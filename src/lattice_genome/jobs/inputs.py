@@ -5,14 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about
+from lattice_genome.core.files import check_readable
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.scan import Origin, Scan
 from lattice_genome.core.store import load_genome
 from lattice_genome.embeddings.representations import REPRESENTATIONS, degree_of, embed
 from lattice_genome.io import arrays
-from lattice_genome.io.loading import PREFERENCE, load
+from lattice_genome.io.loading import READERS, list_files, load
 from lattice_genome.io.options import ReadOptions
+from lattice_genome.jobs.results import load_result
 from lattice_genome.jobs.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,34 +34,60 @@ def is_genome(path: Path) -> bool:
 
 def list_inputs(folder: Path) -> list[Path]:
     """List the scans and genomes in and below a folder. Files of one name are one scan."""
-    ranks = {suffix: rank for rank, suffix in enumerate((*PREFERENCE, *arrays.EXTENSIONS))}
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    files = sorted(
-        (p for p in entries if p.is_file() and p.suffix.lower() in ranks),
-        key=lambda p: -ranks[p.suffix.lower()],
+    found = list_files(
+        folder, [s for s in (*READERS, *arrays.EXTENSIONS) if s not in (".tif", ".tiff")]
     )
-    found = sorted({path.stem.casefold(): path for path in files}.values())
-    for path in filter(Path.is_dir, entries):
+    for path in sorted(p for p in folder.iterdir() if p.is_dir() and p.name[0] not in "._"):
         found += [path] if is_genome(path) else list_inputs(path)
     return found
 
 
+def open_genome(path: Path, options: ReadOptions) -> Genome | None:
+    """Open a stored genome or an array of genes. None if the path is neither."""
+    if is_genome(path):
+        return load_genome(path)
+    return arrays.read_genes(path, options) if arrays.holds_genes(path) else None
+
+
+def _read_mask(path: Path) -> Array:
+    from lattice_genome.io.images import read_image
+
+    check_readable(path)
+    try:
+        return (
+            np.load(path, allow_pickle=False) if path.suffix.lower() == ".npy" else read_image(path)
+        ) != 0
+    except (ValueError, EOFError):
+        raise InputError(f"{path}: it is not a mask. Give an image or a .npy array.") from None
+
+
 def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
-    """Return the scan, and the genome if the input already is one. Its scan is then a bare grid."""
-    if isinstance(source, Scan):
-        return source, None
-    if isinstance(source, Genome):
-        return Scan(source.grid), source
-    path = Path(source)
-    if path.suffix.lower() in arrays.EXTENSIONS:
-        genome = arrays.read_genes(path, ReadOptions(**settings.reading))
+    """Return the chosen part of the scan, and of the genome if the input already is one.
+
+    The scan of a result has its orientations, and that of any other genome is a bare grid.
+    """
+    if isinstance(source, Scan | Genome):
+        scan, genome = (source, None) if isinstance(source, Scan) else (Scan(source.grid), source)
+    elif ((path := Path(source)) / "maps.zarr").exists():
+        result = load_result(path)
+        scan, genome = (
+            replace(result.scan, origin=Origin("result", path, frame=result.scan.origin.frame)),
+            result.genome,
+        )
+    elif (genome := open_genome(path, ReadOptions(**settings.reading))) is not None:
         unit = "The array holds no step, so lengths are in points, though marked µm. Give --step."
-        origin = Origin("array", path, notes=(unit,) * (settings.step is None))
-    elif is_genome(path):
-        genome, origin = load_genome(path), Origin("genome", path)
+        notes = (unit,) * (settings.step is None and not is_genome(path))
+        scan = Scan(genome.grid, origin=Origin("genome", path, notes=notes))
     else:
-        return load(path, **settings.reading), None
-    return replace(Scan(genome.grid), origin=origin), genome
+        scan = load(path, **settings.reading)
+    with about(scan.origin.path or scan.name):
+        if settings.mask is not None:
+            keep = _read_mask(Path(settings.mask))
+            scan, genome = scan.mask(keep), genome and genome.mask(keep)
+        if settings.crop:
+            window = [slice(*ends) for ends in zip(settings.crop[::2], settings.crop[1::2])]
+            scan, genome = scan.crop(*window), genome and genome.crop(*window)
+    return scan.filter(min_ci=settings.min_ci, max_mad=settings.max_mad), genome
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,11 @@ class Settings:
 
     Attributes
     ----------
+    crop, mask
+        The part of the map to use: the first and the end (as in a slice) along each axis, one
+        after another; and an image or .npy file of the map's shape, which is 0 where to leave out.
+    min_ci, max_mad
+        Points beyond these limits count as not indexed.
     genes, degree
         "patterns", or a kind and degree for `embed`. "auto" takes patterns if there are any, and
         else the spectral embedding.
@@ -28,11 +33,19 @@ class Settings:
     """
 
     partner: str | None = None
+    name: str | None = None
     shape: tuple[int, ...] | None = None
     step: float | tuple[float, ...] | None = None
+    z_step: float | None = None
     hexagonal: bool = False
     frame: str | None = None
     angles: str | None = None
+    unprocessed: bool = False
+
+    crop: tuple[int, ...] = ()
+    mask: str | None = None
+    min_ci: float | None = None
+    max_mad: float | None = None
 
     genes: str = "auto"
     degree: int | None = None
@@ -69,6 +82,8 @@ class Settings:
             "genes",
             choose("kind of genes", self.genes, ("auto", "patterns", *REPRESENTATIONS)),
         )
+        if len(self.crop) not in (0, 4, 6) or min(self.crop, default=0) < 0:
+            raise InputError("write the crop as first:end for each axis, like 0:100,50:200.")
         if not 0 < self.grain_threshold <= 180:
             raise InputError(f"the grain threshold is {self.grain_threshold}°. Give 0 to 180.")
 
@@ -77,7 +92,7 @@ class Settings:
 
     @property
     def reading(self) -> dict[str, Any]:
-        return self._pick("partner shape step hexagonal frame angles")
+        return self._pick("partner name shape step z_step hexagonal frame angles unprocessed")
 
     @property
     def training(self) -> dict[str, Any]:

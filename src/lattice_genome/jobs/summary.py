@@ -72,9 +72,13 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
         constants = zip(genome.space.phases, embeddings(genome.space))
         summary["angle_scales"] = [{"phase": p.name, "scale": e.scale} for p, e in constants]
     if survey.oriented:
+        doubtful = survey.scan.doubtful
         summary |= {
             "phases": [asdict(phase) for phase in survey.scan.phases],
             "indexed_points": int(survey.scan.indexed.sum()),
+            "doubtful_share": None
+            if doubtful is None
+            else doubtful.sum() / survey.scan.indexed.sum(),
             "grains": survey.grains.count,
             "mean_kam_deg": mean(survey.kam),
             "mean_gos_deg": mean(survey.gos, survey.grains.areas),

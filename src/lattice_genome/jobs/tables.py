@@ -1,6 +1,6 @@
 """The CSV files of a result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +73,8 @@ def grain_table(survey: Survey) -> pd.DataFrame:
     return _region_table("grain", grains, columns)
 
 
-def write_tables(folder: Path, survey: Survey) -> None:
+def write_tables(folder: Path, survey: Survey, first: Sequence[int] = ()) -> None:
+    """`first` is the row and column in the file at which a cropped map begins."""
     write_csv(domain_table(survey), folder / "domains.csv")
     if survey.oriented:
         write_csv(grain_table(survey), folder / "grains.csv")
@@ -83,7 +84,8 @@ def write_tables(folder: Path, survey: Survey) -> None:
             points = part.start + np.flatnonzero(grid.exists.ravel()[part])
             columns = dict(
                 zip(
-                    ("section", "row", "column")[-grid.ndim :], np.unravel_index(points, grid.shape)
+                    ("section", "row", "column")[-grid.ndim :],
+                    np.add(np.unravel_index(points, grid.shape), np.reshape(first or 0, (-1, 1))),
                 )
             )
             columns |= dict(zip(("x_um", "y_um", "z_um"), grid.positions(points).round(6).T))

@@ -35,6 +35,10 @@ def _headline(survey: Survey, summary: Mapping[str, Any]) -> dict[str, str]:
     if survey.oriented:
         facts["Phases"] = ", ".join(phase.describe() for phase in survey.scan.phases)
         facts["Indexed"] = f"{summary['indexed_points'] / summary['points']:.1%} of points"
+        if summary["doubtful_share"] is not None:
+            facts["Doubtful (CI < 0.1 or MAD > 1°)"] = (
+                f"{summary['doubtful_share']:.1%} of indexed points"
+            )
         facts["Grains"] = f"{survey.grains.count:,}"
         facts["Mean KAM"] = degrees(summary["mean_kam_deg"])
         facts["Domains against grains"] = f"ARI {survey.agreement.ari:.3f}"

@@ -82,6 +82,7 @@ class SimulatedSource:
     other: Array
     share: Array
     seed: int
+    batch_bytes = 16 * 2**20
 
     @property
     def shape(self) -> tuple[int, int]:

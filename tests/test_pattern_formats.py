@@ -1,0 +1,172 @@
+import pickle
+import struct
+from pathlib import Path
+
+import dask.array
+import h5py
+import numpy as np
+import pytest
+import vendors
+from helpers import make_pattern_scan
+
+import lattice_genome as lg
+from lattice_genome.crystal.rotations import to_euler
+from lattice_genome.io import ang, up
+
+
+@pytest.fixture(scope="module")
+def made():
+    scan = make_pattern_scan((5, 7), material=lg.Material(diameter=3), gain=0.15, counts=600)
+    return scan.patterns[:].astype("u1"), to_euler(scan.quaternions)
+
+
+@pytest.mark.parametrize("format", vendors.PATTERN_FORMATS)
+def test_same_patterns_at_the_same_places(made, format, tmp_path):
+    path, options = vendors.write(format, tmp_path, *made)
+    for file in tmp_path.rglob("*.*"):
+        file.chmod(0o444)
+    scan = lg.load(path, **options)
+    assert scan.grid.step == (0.25, 0.25)
+    patterns = pickle.loads(pickle.dumps(scan.patterns))
+    np.testing.assert_array_equal(patterns[:], made[0])
+    np.testing.assert_array_equal(patterns[[4, 0, 4], [1, 6, 1]], made[0][[4, 0, 4], [1, 6, 1]])
+    np.testing.assert_array_equal(patterns[2, 3, 5:9], made[0][2, 3, 5:9])
+    for needed in options.keys() & {"shape", "step"}:
+        with pytest.raises(lg.InputError, match=f"--{needed}"):
+            lg.load(path, **{name: value for name, value in options.items() if name != needed})
+
+
+def test_from_python(made):
+    patterns, scan = made[0], lg.Microstructure("EI", (5, 7), step=0.25).section()
+    signal = vendors.signal(patterns)
+    signal.xmap = lg.to_crystal_map(scan)
+    for source in (
+        patterns,
+        dask.array.from_array(patterns, (2, 3, -1, -1)),
+        signal.as_lazy(),
+        signal,
+    ):
+        np.testing.assert_array_equal(lg.load(source, step=0.25).patterns[:], patterns)
+    for found in (lg.load(signal, frame="none"), lg.load(signal.xmap)):
+        assert found.phases == scan.phases and found.grid.step == (0.25, 0.25)
+        np.testing.assert_allclose(lg.embed(found).genes, lg.embed(scan).genes, atol=1e-5)
+
+
+def test_emsoft():
+    import kikuchipy
+
+    path = Path(kikuchipy.__file__).parent / "data/emsoft_ebsd/simulated_ebsd.h5"
+    theirs = kikuchipy.load(path).data
+    scan = lg.load(path, shape=(2, len(theirs) // 2), step=1)
+    np.testing.assert_array_equal(vendors.flat(scan.patterns[:]), theirs)
+    assert scan.indexed.all()
+
+
+@pytest.mark.parametrize(
+    ("format", "held"), [("up1", 20), ("up1, version 1", 20), ("ebsp 6", 20), ("nordif", 20)]
+)
+def test_a_scan_that_stopped_early(made, format, held, tmp_path):
+    path, options = vendors.write(format, tmp_path, *made)
+    path.write_bytes(path.read_bytes()[: (path.stat().st_size * (2 * held + 1)) // 70])
+    scan = lg.load(path, **options)
+    assert (
+        scan.has_pattern.sum() == held and "15 of 35 points have no pattern" in scan.origin.notes[0]
+    )
+    np.testing.assert_array_equal(scan.patterns[:][scan.has_pattern], made[0][scan.has_pattern])
+
+
+def test_large_ebsp_with_gaps(tmp_path):
+    patterns = np.broadcast_to(
+        np.arange(3500, dtype="<u2").reshape(50, 70, 1, 1), (50, 70, 128, 156)
+    )
+    vendors.ebsp(path := tmp_path / "a.ebsp", patterns, 6, missing={0, 1, 700, 3499})
+    scan = lg.load(path)
+    assert path.stat().st_size > 1e8 and np.flatnonzero(~scan.has_pattern).tolist() == [
+        0,
+        1,
+        700,
+        3499,
+    ]
+    np.testing.assert_array_equal(scan.patterns[45], patterns[45])
+    path.unlink()
+
+
+def test_hexagonal_patterns_follow_their_partner(tmp_path):
+    scan = make_pattern_scan((5, 6), hexagonal=True)
+    keep = np.ones((5, 6), bool)
+    keep[1::2, -1] = False
+    up.write(scan := scan.mask(keep), tmp_path / "a.up2")
+    alone = lg.load(tmp_path / "a.up2")
+    ang.write(scan, tmp_path / "a.ang")
+    for found in (alone, lg.load(tmp_path / "a.up2")):
+        np.testing.assert_array_equal(found.grid.exists, keep)
+        np.testing.assert_array_equal(found.patterns[:], scan.patterns[:])
+
+
+@pytest.mark.parametrize("format", ["up1", "up1, version 1", "ebsp 0", "ebsp 4"])
+def test_partners_are_checked(made, format, tmp_path):
+    path, _ = vendors.write(format, tmp_path, *made)
+    (partner := tmp_path / "other.ang").write_text(vendors.ang_text(made[1]))
+    assert lg.load(path, partner=partner).indexed.all()
+    for wrong in (made[1][:, :5], np.tile(made[1], (2, 1, 1))):
+        partner.write_text(vendors.ang_text(wrong))
+        with pytest.raises(lg.InputError, match="35 patterns"):
+            lg.load(path, partner=partner)
+
+
+def test_signed_patterns_encode_like_unsigned_ones(scan):
+    patterns = scan.patterns[:].astype(float) / 4
+    signed = lg.load((patterns - patterns.mean()).astype("i2"), step=0.5)
+    domains = lg.segment(lg.train_encoder(signed, kind="pca").encode(signed))
+    assert lg.agreement(domains, lg.find_grains(scan)).ari > 0.8
+
+
+def test_what_cannot_be_read_names_its_cause(made, tmp_path):
+    vendors.ebsp(tmp_path / "a.ebsp", made[0], 6, compressed=1)
+    (tmp_path / "b.bcf").write_bytes(b"AAMVHFSS")
+    (tmp_path / "c.up2").write_bytes(
+        struct.pack("<4IB2IB2d", 3, 8, 8, 42, 0, 20_000, 20_000, 0, 1, 1) + bytes(999)
+    )
+    (tmp_path / "d.up2").write_bytes(struct.pack("<4I", 1, 2**30, 8, 16) + bytes(999))
+    (tmp_path / "e.h5").write_bytes(b"not HDF5")
+    vendors.up(tmp_path / "f.up1", made[0].astype("<u2"))
+    vendors.h5oina(tmp_path / "g.h5oina", *made)
+    with h5py.File(tmp_path / "g.h5oina", "r+") as file:
+        del file["1/EBSD/Data/Euler"]
+        file.create_dataset("1/EBSD/Data/Euler", (10**12, 3), "f4", chunks=(10, 3))
+    causes = {
+        "a": "compressed.*h5oina",
+        "b": "HDF5",
+        "c": "claims",
+        "d": "limit",
+        "e": "damaged",
+        "f": "extension",
+        "g": "claims",
+    }
+    for path in tmp_path.iterdir():
+        with pytest.raises(lg.InputError, match=f"{path.name}.*{causes[path.stem]}"):
+            lg.load(path)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.h5", "a.mat", "v73.mat"])
+@pytest.mark.parametrize("listed", [False, True])
+def test_genes_from_other_encoders(name, listed, tmp_path, any_slabs):
+    from scipy.io import savemat
+
+    from lattice_genome.io.options import ReadOptions
+    from lattice_genome.jobs.inputs import open_genome
+
+    genes = np.random.default_rng(0).normal(size=(4, 6, 5))
+    stored, path = genes.reshape(24, 5) if listed else genes, tmp_path / name
+    if name in ("a.h5", "v73.mat"):
+        with h5py.File(path, "w") as file:
+            file["latent"] = stored if name == "a.h5" else stored.T
+            file["latent"].attrs.update({} if name == "a.h5" else {"MATLAB_class": "double"})
+    else:
+        {"npy": np.save, "npz": np.savez, "mat": lambda p, a: savemat(p, {"z": a, "step": 1})}[
+            name[2:]
+        ](path, stored)
+    genome = open_genome(path, ReadOptions(shape=(4, 6) if listed else None))
+    np.testing.assert_array_equal(
+        lg.component_map(genome), lg.component_map(lg.Genome.from_array(genes))
+    )
