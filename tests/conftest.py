@@ -1,10 +1,6 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
-
-# The tests run two at a time; threads that wait by spinning would slow both.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from helpers import make_pattern_scan

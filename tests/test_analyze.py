@@ -103,3 +103,6 @@ def test_the_real_inconel_scan(inconel, tmp_path):
     assert summary["agreement"]["ari"] >= 0.85
     assert summary["grains"] == 37
     assert summary["mean_kam_deg"] == pytest.approx(0.2090, abs=0.002)
+    genome, scan = lg.load_genome(tmp_path / "out"), lg.load(inconel)
+    default = lg.agreement(lg.segment(genome), lg.find_grains(scan))
+    assert default.ari >= 0.98 and default.unassigned < 0.01

@@ -36,7 +36,7 @@ def result(request, tmp_path_factory):
 
 def test_points_that_are_not_indexed_have_genes(result):
     assert result.genome.valid[..., 2, :4].all() and not result.genome.valid[..., 5, 3:9].any()
-    assert result.summary["agreement"]["ari"] > 0.5
+    assert result.summary["agreement"]["ari"] > 0.85
 
 
 def test_hdf5_and_npy(result):

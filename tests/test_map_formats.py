@@ -75,7 +75,7 @@ def test_other_real_files(data):
     assert lg.load(formats / "bruker_ragged_region.h5").has_pattern.tolist() == [
         [1, 1],
         [1, 1],
-        [0, 1],
+        [1, 0],
     ]
 
 

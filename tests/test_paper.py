@@ -21,6 +21,7 @@ from sklearn.metrics import adjusted_rand_score
 import lattice_genome as lg
 from lattice_genome.analysis import percentile
 from lattice_genome.analysis.agreement import adjusted_rand_index
+from lattice_genome.core import slabs
 
 
 @pytest.fixture(params=[(kind, noise) for kind in GRIDS for noise in (0.2, 0)], ids=str)
@@ -51,7 +52,7 @@ def literal_stop(wcss):
 
 
 def test_search_and_segmentation(genome, monkeypatch):
-    monkeypatch.setattr(percentile, "TABLE_BYTES", 1000)
+    monkeypatch.setattr(slabs, "TABLE_BYTES", 1000)
     genes, at = flat(genome), literal_regions(genome)
     found = [at(p) for p in range(95, 59, -1)]
     wcss = [

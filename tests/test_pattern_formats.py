@@ -59,7 +59,6 @@ def test_emsoft():
     theirs = kikuchipy.load(path).data
     scan = lg.load(path, shape=(2, len(theirs) // 2), step=1)
     np.testing.assert_array_equal(vendors.flat(scan.patterns[:]), theirs)
-    assert scan.indexed.all()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 from .analysis.agreement import agreement as agreement
 from .analysis.components import component_map as component_map
 from .analysis.components import principal_components as principal_components
+from .analysis.hierarchy import domain_hierarchy as domain_hierarchy
 from .analysis.segmentation import segment as segment
 from .analysis.spreads import domain_spread as domain_spread
 from .analysis.spreads import kernel_spread as kernel_spread

@@ -1,18 +1,47 @@
 """The segmentation of the lattice genome paper: thresholds at one percentile of both metrics."""
 
+from typing import Any
+
 import numpy as np
 
-from lattice_genome.analysis.metrics import Pairs
-from lattice_genome.core.compute import Array, batches, kernel
+from lattice_genome.analysis.metrics import Pairs, measure_pairs
+from lattice_genome.core.compute import Array, kernel
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.neighbours import find_root
-from lattice_genome.core.regions import ThresholdSearch
-from lattice_genome.core.slabs import slabs
+from lattice_genome.core.neighbours import connect, find_root, link
+from lattice_genome.core.regions import Regions, ThresholdSearch, number
+from lattice_genome.core.slabs import dimension_blocks, slabs
 
 PERCENTILES = np.arange(95, 59, -1)
 BASELINE_STEPS, PLATEAU_STEPS, PLATEAU_SHARE = 8, 3, 0.1
-#: Most memory for group means. Beyond it, WCSS is summed over a few dimensions at a time.
-TABLE_BYTES = 512 * 2**20
+
+
+def percentile_domains(
+    genome: Genome,
+    percentile: float | None,
+    angle: float | None,
+    distance: float | None,
+    min_size: int,
+) -> Regions:
+    """Join neighbours at or below fixed thresholds, those of a percentile, or the search's."""
+    settings: dict[str, Any] = {"method": "percentile", "min_size": min_size}
+    pairs, curve = measure_pairs(genome), None
+    links = pairs.links if genome.phase is None else link(genome.grid, genome.phase * genome.valid)
+    if percentile is not None:
+        angle, distance = (float(t[0]) for t in thresholds(pairs, np.array([percentile])))
+    elif angle is None and distance is None:
+        curve = search(genome, pairs, links)
+        stop = plateau(curve.wcss)
+        place = -1 if stop is None else stop
+        percentile, settings["plateau"] = int(curve.percentiles[place]), stop is not None
+        angle, distance = float(curve.angles[place]), float(curve.distances[place])
+    joined = np.ones(links.shape, bool)
+    for values, limit in ((pairs.angle, angle), (pairs.distance, distance)):
+        if limit is not None:
+            joined &= values <= np.float64(limit)
+    settings |= {"percentile": percentile, "angle_deg": angle, "distance": distance}
+    return Regions(
+        number(connect(links, joined), genome.valid, min_size), genome.grid, settings, curve
+    )
 
 
 def thresholds(pairs: Pairs, percentiles: Array) -> tuple[Array, Array]:
@@ -41,7 +70,7 @@ def search(genome: Genome, pairs: Pairs, links: Array) -> ThresholdSearch:
     )
     group, born, merges, joins = _sweep(links, levels, len(PERCENTILES))
     added = np.zeros(len(PERCENTILES))
-    for part in batches(genome.size, TABLE_BYTES // (8 * len(born) + 1)):
+    for part in dimension_blocks(genome.size, 8 * len(born)):
         means, sizes = np.zeros((len(born), part.stop - part.start)), np.zeros(len(born))
         for slab in slabs(genome.genes):
             _absorb(slab.genes, part.start, group[slab.points], born, means, sizes, added)

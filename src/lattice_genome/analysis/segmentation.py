@@ -1,38 +1,45 @@
 """Domains: connected regions of like genes."""
 
-from typing import Any
-
-import numpy as np
-
-from lattice_genome.analysis import percentile as paper
-from lattice_genome.analysis.metrics import measure_pairs
+from lattice_genome.analysis.hierarchy import domain_hierarchy
+from lattice_genome.analysis.percentile import percentile_domains
 from lattice_genome.core.errors import InputError, choose
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.neighbours import connect, link
-from lattice_genome.core.regions import Regions, number
+from lattice_genome.core.regions import Regions
 
-METHODS = ("percentile",)
+METHODS = ("contrast", "percentile")
 
 
 def check_options(
-    method: str,
+    method: str | None,
+    coarseness: float | None,
     percentile: float | None,
     angle: float | None,
     distance: float | None,
     min_size: int,
 ) -> str:
     """Refuse options that `segment` cannot follow, before any long work. Return the method."""
-    if percentile is not None and ((angle, distance) != (None, None) or not 0 <= percentile <= 100):
+    fixed = (angle, distance) != (None, None)
+    papers = fixed or percentile is not None
+    method = choose("method", method or METHODS[papers], METHODS)
+    if papers if method == "contrast" else coarseness is not None:
+        raise InputError(
+            "coarseness belongs to the contrast method, and percentile, angle and distance to "
+            "the paper's. Give one kind."
+        )
+    if percentile is not None and (fixed or not 0 <= percentile <= 100):
         raise InputError("give a percentile from 0 to 100, or fixed thresholds, but not both.")
     if min_size < 1 or not all(limit is None or limit >= 0 for limit in (angle, distance)):
         raise InputError("a threshold cannot be negative, nor the smallest size below 1.")
-    return choose("method", method, METHODS)
+    if coarseness is not None and not coarseness > 0:
+        raise InputError(f"the coarseness is {coarseness}. Give a positive number, such as 0.3.")
+    return method
 
 
 def segment(
     genome: Genome,
     *,
-    method: str = "percentile",
+    method: str | None = None,
+    coarseness: float | None = None,
     percentile: float | None = None,
     angle: float | None = None,
     distance: float | None = None,
@@ -40,37 +47,27 @@ def segment(
 ) -> Regions:
     """Divide a genome into domains.
 
-    Neighbours join when both their angle and their distance are at or below a threshold. By
-    default the thresholds are searched for as in the paper, and the result's ``search`` holds the
-    whole curve.
-
     Parameters
     ----------
+    method
+        "contrast", the default, merges regions whose shared border is faint. "percentile" is the
+        paper's rule: neighbours join when their angle and distance are at or below thresholds,
+        which are searched for, and the result's ``search`` holds the whole curve.
+    coarseness
+        For "contrast": 1, the default, finds grains, and about 0.3 finds subgrains within them.
     percentile
-        Fixes both thresholds at this percentile of all pairs of neighbours.
+        Chooses the paper's rule, with both thresholds at this percentile of all pairs.
     angle, distance
-        Fix the thresholds themselves, the angle in degrees. One alone sets no limit on the other.
+        Choose the paper's rule with fixed thresholds, the angle in degrees. One alone sets no
+        limit on the other.
     min_size
-        Regions of fewer points are dismissed, and get the label 0.
+        No domain has fewer points. The paper's rule gives smaller regions the label 0.
+
+    >>> import numpy as np
+    >>> genes = np.where(np.arange(8)[:, None] < 4, [1.0, 0], [0, 1.0]) + np.zeros((3, 1, 1))
+    >>> segment(Genome.from_array(genes)).labels[0].tolist()
+    [1, 1, 1, 1, 2, 2, 2, 2]
     """
-    method = check_options(method, percentile, angle, distance, min_size)
-    settings: dict[str, Any] = {"method": method, "min_size": min_size}
-    fixed = angle is not None or distance is not None
-    pairs, curve = measure_pairs(genome), None
-    links = pairs.links if genome.phase is None else link(genome.grid, genome.phase * genome.valid)
-    if not fixed and percentile is None:
-        curve = paper.search(genome, pairs, links)
-        stop = paper.plateau(curve.wcss)
-        place = -1 if stop is None else stop
-        percentile, settings["plateau"] = int(curve.percentiles[place]), stop is not None
-        angle, distance = float(curve.angles[place]), float(curve.distances[place])
-    elif not fixed:
-        angle, distance = (float(t[0]) for t in paper.thresholds(pairs, np.array([percentile])))
-    joined = np.ones(links.shape, bool)
-    for values, limit in ((pairs.angle, angle), (pairs.distance, distance)):
-        if limit is not None:
-            joined &= values <= np.float64(limit)
-    settings |= {"percentile": percentile, "angle_deg": angle, "distance": distance}
-    return Regions(
-        number(connect(links, joined), genome.valid, min_size), genome.grid, settings, curve
-    )
+    if check_options(method, coarseness, percentile, angle, distance, min_size) == "contrast":
+        return domain_hierarchy(genome, min_size=min_size).cut(coarseness or 1.0)
+    return percentile_domains(genome, percentile, angle, distance, min_size)

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 from lattice_genome.core.errors import InputError
 
@@ -15,6 +16,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a Windows code page lacks some letters
+    warnings.showwarning = lambda message, *_, **__: log.warning("Warning: %s", message)
     try:
         app(prog_name="lattice-genome")
     except InputError as error:

@@ -120,10 +120,11 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "seed": (int, "N", "The same seed gives the same result. Default: 0."),
     },
     "Domains": {
-        "method": (str, "NAME", "percentile, the paper's."),
-        "percentile": (decimal, "P", "Fix the thresholds at this percentile."),
-        "angle": (decimal, "DEGREES", "Fix the threshold on the angle between genes."),
-        "distance": (decimal, "D", "Fix the threshold on the distance between genes."),
+        "method": (str, "NAME", "contrast (the default), or percentile, the paper's."),
+        "coarseness": (decimal, "C", "1 (the default) finds grains, and about 0.3 subgrains."),
+        "percentile": (decimal, "P", "Fix the paper's thresholds at this percentile."),
+        "angle": (decimal, "DEGREES", "Fix the paper's threshold on the angle between genes."),
+        "distance": (decimal, "D", "Fix the paper's threshold on the distance between genes."),
         "min_size": (int, "POINTS", "The smallest domain and grain. Default: 6."),
     },
     "Report": {

@@ -129,6 +129,27 @@ class Genome:
         """The number that each remaining dimension has in the full gene."""
         return np.delete(np.arange(self.size + len(self.space.dropped)), self.space.dropped)
 
+    @property
+    def unfit(self) -> Array:
+        """Grid-shaped: where the encoder reconstructs a pattern far worse than those it learnt."""
+        if self.error is None:
+            return np.zeros(self.grid.shape, bool)
+        return self.valid & (self.error > self.origin["error_limit"])
+
+    def fit_advice(self) -> str:
+        """What to do if the encoder does not fit more than 5% of the points; else nothing."""
+        share = self.unfit.sum() / max(1, self.valid.sum())
+        return (
+            ""
+            if share <= 0.05
+            else (
+                f"The encoder reconstructs {share:.0%} of the patterns badly, so their genes and "
+                "domains "
+                "are not reliable. Unless the patterns there are poor, retrain it with this scan "
+                "included."
+            )
+        )
+
     def drop(self, dimensions: int | Iterable[int]) -> "Genome":
         """Return the genome without some dimensions, numbered from 0 as in the full gene."""
         unwanted = {

@@ -10,6 +10,8 @@ import numpy as np
 from lattice_genome.core.compute import Array, Result, batches, threaded
 
 SLAB_BYTES = 32 * 2**20
+#: Most memory for a table of mean genes. A larger one is made a few dimensions at a time.
+TABLE_BYTES = 512 * 2**20
 
 
 class Sliceable(Protocol):
@@ -79,6 +81,11 @@ def for_slabs(function: Callable[[Slab], Any], genes: Sliceable, *, halo: int = 
 def slabs(genes: Sliceable) -> Iterator[Slab]:
     """Yield the slabs in order, reading ahead."""
     return map_slabs(lambda slab: slab, genes)
+
+
+def dimension_blocks(size: int, bytes_each: int) -> list[slice]:
+    """Cut a gene's dimensions into blocks whose table, of so many bytes a dimension, fits."""
+    return batches(size, TABLE_BYTES // max(1, bytes_each))
 
 
 def gather(genes: Sliceable, points: Array) -> Array:

@@ -68,6 +68,11 @@ class SpectralEmbedding:
     def size(self) -> int:
         return int(np.sum(2 * self.degrees + 1))
 
+    @property
+    def length(self) -> float:
+        """The length that every gene has."""
+        return float(np.sqrt(self.weights**2 @ (2 * self.degrees + 1)))
+
     def __call__(self, quaternions: Array, *, weighted: bool = True) -> Array:
         """Return the genes of unit quaternions."""
         flat = np.ascontiguousarray(quaternions, float).reshape(-1, 4)
@@ -104,7 +109,7 @@ class SpectralEmbedding:
         for part in batches(len(flat), 2048):
             target = np.nan_to_num(flat[part, None])
             q = trials[np.argpartition(-target[:, 0] @ tried.T, 4, axis=1)[:, :4]]
-            gain = 1 / (2e-3 * self.scale**2 * np.linalg.norm(tried[0]))
+            gain = 1 / (2e-3 * self.scale**2 * self.length)
             slopes = np.stack([target[:, 0] @ nudge.T for nudge in nudges], -1) * gain
             for _ in range(40):
                 q = rotations.multiply(rotations.from_vector(self(q) @ slopes), q)

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from lattice_genome.core.compute import Array, Constant, batches, constant, kernel, threaded
+from lattice_genome.core.errors import InputError
 from lattice_genome.core.patterns import Patterns
 
-SIDE = 60
+SIDE, MIN_SIDE = 60, 8
 
 
 def bin_factor(shape: tuple[int, ...]) -> int:
@@ -19,6 +20,20 @@ def working_shape(shape: tuple[int, ...]) -> tuple[int, int]:
     height, width = (side // bin_factor(shape) for side in shape)
     shrink = SIDE / math.sqrt(height * width)
     return (height, width) if shrink > 0.92 else (round(height * shrink), round(width * shrink))
+
+
+def check_detector(shape: tuple[int, ...], working: tuple[int, int]) -> None:
+    """Refuse patterns that are not another binning of the ones that were trained on."""
+    if len(shape) != 2 or min(shape) < MIN_SIDE:
+        raise InputError(f"patterns need at least {MIN_SIDE} x {MIN_SIDE} pixels, not {shape}.")
+    if (
+        abs(math.log(shape[0] / shape[1] * working[1] / working[0])) > 0.04
+        or 2.5 * shape[0] < working[0]
+    ):
+        raise InputError(
+            f"its patterns of {shape[0]} x {shape[1]} are not from the encoder's detector, whose "
+            f"patterns bin to {working[0]} x {working[1]}. Train an encoder for this detector."
+        )
 
 
 def bin_patterns(raw: Array, out: Array | None = None) -> Array:

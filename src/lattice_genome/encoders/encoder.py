@@ -17,25 +17,13 @@ from lattice_genome.core.errors import InputError
 from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.models import load_model, save_model
 from lattice_genome.core.scan import Scan
-from lattice_genome.encoders.binning import bin_patterns
+from lattice_genome.encoders.binning import bin_patterns, check_detector
+from lattice_genome.encoders.calibration import Calibration, calibrate
 from lattice_genome.encoders.correction import Correction
 from lattice_genome.encoders.networks import NETWORKS, PCA, dense
 
-MIN_SIDE = 8
-
-
-def check_detector(shape: tuple[int, ...], working: tuple[int, int]) -> None:
-    """Refuse patterns that are not another binning of the ones that were trained on."""
-    if len(shape) != 2 or min(shape) < MIN_SIDE:
-        raise InputError(f"patterns need at least {MIN_SIDE} x {MIN_SIDE} pixels, not {shape}.")
-    if (
-        abs(math.log(shape[0] / shape[1] * working[1] / working[0])) > 0.04
-        or 2.5 * shape[0] < working[0]
-    ):
-        raise InputError(
-            f"its patterns of {shape[0]} x {shape[1]} are not from the encoder's detector, whose "
-            f"patterns bin to {working[0]} x {working[1]}. Train an encoder for this detector."
-        )
+#: Scans are calibrated against this many of the leading axes.
+REFERENCE_AXES = 128
 
 
 class Encoder(nn.Module):
@@ -73,10 +61,13 @@ class Encoder(nn.Module):
     def project(self, images: Tensor) -> Tensor:
         return dense(images, self.axes).div_(self.unit)
 
-    def express(self, images: Tensor, scale: float = 1.0) -> tuple[Tensor, Tensor]:
-        """Return the genes of corrected images, and 1 - their correlation with the decoded ones."""
+    def express(self, images: Tensor, share: float) -> tuple[Tensor, Tensor]:
+        """Return the genes of corrected images, and 1 - their correlation with the decoded ones.
+
+        `share` is that of the bands in the images, which makes genes independent of the noise.
+        """
         scores = self.project(images)
-        genes = self.network.encode(scores * scale)
+        genes = self.network.encode(scores * math.sqrt(self.facts["band_share"] / share))
         rebuilt = self.network.decode(genes)
         length = torch.linalg.vector_norm(images, dim=1) * torch.linalg.vector_norm(rebuilt, dim=1)
         return genes, 1 - torch.linalg.vecdot(scores, rebuilt) * self.unit / length
@@ -107,15 +98,24 @@ class Encoder(nn.Module):
             images = (scores * self.unit) @ self.axes
         return images.numpy().reshape(*genes.shape[:-1], *self.correction.shape)
 
-    def retrace(self, patterns: Array, estimates: dict[str, Array]) -> tuple[Array, Array]:
-        """Return a scan's raw patterns corrected and decoded, with its genome's `estimates`."""
-        from lattice_genome.encoders.encoding import Calibration
+    def calibrate(self, scan: Scan) -> Calibration:
+        """Estimate a scan's background, noise and pattern centre from a sample of it."""
+        return calibrate(scan, self.correction, self.axes[:REFERENCE_AXES], self.facts["captured"])
 
-        calibration = Calibration.from_arrays(estimates)
+    def retrace(self, patterns: Array, points: Array, estimates: dict[str, Array]) -> Array:
+        """Return the raw patterns at flat indices as they were encoded, by a genome's `estimates`."""
+        images = Calibration.from_arrays(estimates)(
+            torch.from_numpy(bin_patterns(patterns)), points
+        )
+        return images.nan_to_num().numpy().reshape(-1, *self.correction.shape)
+
+    def restore(self, images: Array, estimates: dict[str, Array]) -> Array:
+        """Return images of `retrace`, encoded and decoded again."""
         with torch.no_grad():
-            images = calibration.correction(torch.from_numpy(bin_patterns(patterns))).nan_to_num()
-            genes = self.express(images, calibration.scale)[0]
-        return images.numpy().reshape(-1, *self.correction.shape), self.decode(genes.numpy())
+            genes = self.express(
+                torch.from_numpy(images).flatten(1), float(estimates["band_share"][0])
+            )[0]
+        return self.decode(genes.numpy())
 
     def encode(self, scan: Scan, *, drop: Iterable[int] = (), device: str = "auto") -> Genome:
         """Return the scan's genome, reading its patterns a batch at a time.

@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lattice_genome.core.compute import batches
 from lattice_genome.core.devices import pick_device, seeded
 from lattice_genome.core.errors import InputError, about, choose
 from lattice_genome.core.progress import task
 from lattice_genome.core.scan import Scan
 from lattice_genome.encoders.background import band_share, estimate_correction
-from lattice_genome.encoders.binning import working_shape
+from lattice_genome.encoders.binning import check_detector, working_shape
+from lattice_genome.encoders.calibration import Calibration, calibrate, captured_share, find_drift
 from lattice_genome.encoders.correction import Correction
-from lattice_genome.encoders.encoder import Encoder, check_detector
+from lattice_genome.encoders.encoder import REFERENCE_AXES, Encoder
 from lattice_genome.encoders.networks import NETWORKS, VAE
 from lattice_genome.encoders.sampling import draw_sample
 from lattice_genome.encoders.variational import fit_vae
@@ -47,33 +49,65 @@ def _read_sample(
 ) -> tuple[Correction, float, Tensor, Tensor]:
     """Return the first scan's correction and band share, then images and neighbours' differences.
 
-    Each scan's images are scaled so that their bands are as strong as the first's.
+    Later scans are brought to the first's pattern centre, and their bands to its strength.
     """
     shape = working_shape(scans[0].require_patterns().source.shape)
-    corrections: list[Correction] = []
-    shares, images, differences = [], [], []
+    count = min(_affordable(scan) for scan in scans) // len(scans) + 1
+    calibrations: list[Calibration] = []
+    images: list[Tensor] = []
+    differences = []
     for scan in scans:
-        source = scan.require_patterns().source
-        count = np.clip(
-            SAMPLE_BYTES // (math.prod(source.shape) * source.dtype.itemsize), LEAST_SAMPLE, SAMPLE
-        )
         with about(scan.name):
-            check_detector(source.shape, shape)
-            sample = draw_sample(scan, -(-count // len(scans)), max(128, PAIRS // len(scans)), rng)
-            known = corrections[0] if corrections else None
-            correction = estimate_correction(
-                sample.first[:BACKGROUND_SAMPLE], sample.second, shape, known
-            )
-        first = torch.cat([correction(part) for part in sample.first.split(512)])
-        second = correction(sample.second)
-        corrections.append(correction)
-        shares.append(band_share(first, second))
-        scale = math.sqrt(shares[0] / shares[-1])
+            check_detector(scan.require_patterns().source.shape, shape)
+            sample = draw_sample(scan, count, max(128, PAIRS // len(scans)), rng)
+            if not calibrations:
+                own = estimate_correction(sample.first[:BACKGROUND_SAMPLE], sample.second, shape)
+                share = band_share(own(sample.first[:PAIRS]), own(sample.second))
+                calibration = Calibration(
+                    own, share, scan.grid.shape[-2:], drift=find_drift(scan, own, share)
+                )
+            else:
+                reference = images[0][images[0][:, 0].isfinite()][:BACKGROUND_SAMPLE]
+                calibration = calibrate(scan, own, principal_axes(reference, REFERENCE_AXES))
+        parts = batches(len(sample.points), 512)
+        first = torch.cat([calibration(sample.first[part], sample.points[part]) for part in parts])
+        second = calibration(sample.second, sample.points[: len(sample.second)] + 1)
+        calibrations.append(calibration)
+        scale = math.sqrt(share / calibration.share)
         differences.append((first[: len(second)] - second).mul_(scale))
         images.append(first.mul_(scale))
-    first, second = torch.cat(images), torch.cat(differences)
+        del sample
+    first, second = torch.cat(images) if len(images) > 1 else images[0], torch.cat(differences)
+    del images
     first = first[rng.permutation(np.flatnonzero(first[:, 0].isfinite()))]
-    return corrections[0], shares[0], first, second[second[:, 0].isfinite()]
+    return own, share, first, second[second[:, 0].isfinite()]
+
+
+def _affordable(scan: Scan) -> int:
+    source = scan.require_patterns().source
+    return int(
+        np.clip(
+            SAMPLE_BYTES // (math.prod(source.shape) * source.dtype.itemsize), LEAST_SAMPLE, SAMPLE
+        )
+    )
+
+
+def _held_out_facts(encoder: Encoder, images: Tensor) -> dict[str, float]:
+    """How well patterns that were not trained on are reconstructed: the measure for other scans."""
+    share, axes, pixels = (
+        encoder.facts["band_share"],
+        encoder.axes[:REFERENCE_AXES],
+        float(encoder.correction.mask.sum()),
+    )
+    with torch.no_grad():
+        errors = encoder.express(images, share)[1].nan_to_num(1)
+    # Images of noisier scans were scaled up, so that all have the same amount of bands.
+    explained = ((1 - errors).square() * images.square().sum(1) / pixels / share).cpu()
+    return {
+        "held_out_error": float(errors.mean()),
+        "explained": float(explained.median()),
+        "captured": (captured_share(images, axes) - (1 - share) * len(axes) / pixels) / share,
+    }
 
 
 def _noise(differences: Tensor, scores: Tensor) -> Tensor:
@@ -129,6 +163,5 @@ def train_encoder(
             scores = encoder.project(images)
             noise = _noise(encoder.project(differences.to(processor)), scores)
             fit_vae(network, scores[held:], scores[:held], noise)
-    with torch.no_grad():
-        facts["held_out_error"] = float(encoder.express(images[:held])[1].mean())
+    facts |= _held_out_facts(encoder, images[:held])
     return encoder.cpu()

@@ -18,7 +18,7 @@ from lattice_genome.io.places import from_coordinates
 from lattice_genome.io.symmetries import EDAX_CODES, make_phase, stated_lattice
 from lattice_genome.io.text import first_row, number, read_table, read_text
 
-_ENTRY = re.compile(r'^[ \t"]*#[ \t;]*([\w-]+):?[ \t;]*(.*?)[ \t;"]*$', re.MULTILINE)
+_ENTRY = re.compile(r'^[ \t"]*#[ \t;]*([\w-]+):?[ \t;]*(.*?)[ \t\r;"]*$', re.MULTILINE)
 
 
 def _phases(entries: list[tuple[str, str]]) -> dict[int, Phase]:
@@ -90,7 +90,7 @@ def read(path: Path, options: ReadOptions) -> Scan:
     table = edax_table(
         "EDAX .ang"
         + (f", version {header['version'][:8]}" if header.get("version", "").isdigit() else ""),
-        np.stack(columns[:3], -1).astype(float),
+        np.array(columns[:3], float).T,
         _phase_column(columns, phases),
         phases,
         quality,

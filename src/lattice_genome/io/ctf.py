@@ -73,7 +73,7 @@ def read(path: Path, options: ReadOptions) -> Scan:
         for old, new in _QUALITY.items()
         if old in columns and columns[old].dtype.kind != "O"
     }
-    euler = np.stack([columns[f"euler{n}"] for n in (1, 2, 3)], -1)
+    euler = np.array([columns[f"euler{n}"] for n in (1, 2, 3)], float).T
     promised = (
         width
         * int(stated("ycells"))

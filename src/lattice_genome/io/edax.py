@@ -24,11 +24,12 @@ def edax_table(
 ) -> PointTable:
     """Mark the failed points, and settle whether phases count from 0 or from 1."""
     ci = quality.get("ci", np.ones(len(phase)))
-    marked = np.abs(euler - 4 * np.pi) < 0.01
+    large = np.flatnonzero(np.any(euler > 7, 1))
+    marked = np.abs(euler[large] - 4 * np.pi) < 0.01
     # In a file of degrees 12.566 is an ordinary angle, and the mark may have become 720.
-    in_degrees = np.mean(np.any((np.abs(euler) > 7) & ~marked, 1)) > 0.2
-    failed = (marked.sum(1) > in_degrees) | np.any(np.abs(euler - 720) < 0.1, 1) | (ci == -1)
-    failed |= ~euler.any(1) & (ci <= 0)
+    in_degrees = np.sum(np.any((euler[large] > 7) & ~marked, 1)) > 0.2 * len(euler)
+    failed = (ci == -1) | (~euler.any(1) & (ci <= 0))
+    failed[large] |= (marked.sum(1) > in_degrees) | np.any(np.abs(euler[large] - 720) < 0.1, 1)
     if len(phases) == 1:
         phase = np.where((phase == 0) | (phase == 1), min(phases), phase)
     elif 0 not in phases:

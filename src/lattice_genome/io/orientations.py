@@ -48,9 +48,9 @@ def _unit(euler: Array, prescribed: str) -> str:
     """Files in the other unit exist, and their angles' range gives them away."""
     if not len(euler) or not euler.any():
         return prescribed
-    if np.abs(euler).max() > 360.5:
+    if (largest := max(euler.max(), -euler.min())) > 360.5:
         raise InputError("it holds Euler angles above 360. It is damaged: export it again.")
-    if np.abs(euler).max() > 2 * np.pi + 0.2:
+    if largest > 2 * np.pi + 0.2:
         if prescribed == "radians" and np.mean(np.abs(euler).max(1) > 2 * np.pi + 0.2) < 0.5:
             raise InputError(
                 "some of its Euler angles are too large for radians. If they are degrees, say so "
@@ -98,8 +98,9 @@ def make_scan(layout: Layout, table: PointTable, options: ReadOptions) -> Scan:
             "header does not describe. Export it again with all phases."
         )
     phase = np.where(indexed, np.searchsorted(numbers, table.phase) + 1, 0).astype(np.uint8)
-    euler = np.where(indexed[:, None], table.euler, np.nan).astype(float)
-    unit = options.angles or _unit(euler[indexed], table.unit)
+    euler = np.array(table.euler, float)
+    euler[~indexed] = np.nan
+    unit = options.angles or _unit(euler if indexed.all() else euler[indexed], table.unit)
     if unit != table.unit:
         notes.append(f"The Euler angles were read as {unit}, though the format has {table.unit}.")
     quaternions = from_euler(np.radians(euler) if unit == "degrees" else euler)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,14 @@ class Layout:
     grid: Grid
     places: Array
 
+    @cached_property
+    def in_order(self) -> bool:
+        return np.array_equal(self.places, np.arange(self.grid.size))
+
     def spread(self, values: Array, missing: float) -> Array:
         """Put a value for each listed point on the grid."""
+        if self.in_order:
+            return np.ascontiguousarray(values).reshape(*self.grid.shape, *values.shape[1:])
         out = np.full((self.grid.size, *values.shape[1:]), missing, values.dtype)
         out[self.places] = values
         return out.reshape(*self.grid.shape, *values.shape[1:])

@@ -21,8 +21,9 @@ def decode(data: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    """Return the file with plain line ends."""
-    return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    """Return the file with lines that end in a line feed, perhaps after a carriage return."""
+    text = decode(path.read_bytes())
+    return text if "\n" in text else text.replace("\r", "\n")
 
 
 def number(word: str) -> float:
@@ -46,7 +47,7 @@ def read_table(text: str, start: int, least: int) -> list[Array]:
     """
     import pandas as pd
 
-    end = len(text) - (len(tail := text[-(2**16) :]) - len(tail.rstrip(" \t;\n\0\x1a")))
+    end = len(text) - (len(tail := text[-(2**16) :]) - len(tail.rstrip(" \t;\r\n\0\x1a")))
     sample = text[start : start + 2**16].replace(";", " ").split("\n")
     width, last = len(sample[0].split()), text.rfind("\n", start, end)
     if width < least:
@@ -61,7 +62,7 @@ def read_table(text: str, start: int, least: int) -> list[Array]:
             comment="#", low_memory=False,
         )  # fmt: skip
 
-    share = max(2**20, min(2**23, (end - start) // THREADS))
+    share = max(2**20, min(2**21, (end - start) // THREADS))
     cuts = [text.find("\n", cut, end) for cut in range(start + share, end - share // 2, share)]
     cuts = [start, *(cut for cut in cuts if cut > 0), end]
     try:

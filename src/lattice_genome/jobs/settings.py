@@ -56,7 +56,8 @@ class Settings:
     device: str = "auto"
     drop: tuple[int, ...] = ()
 
-    method: str = "percentile"
+    method: str | None = None
+    coarseness: float | None = None
     percentile: float | None = None
     angle: float | None = None
     distance: float | None = None
@@ -100,7 +101,7 @@ class Settings:
 
     @property
     def segmenting(self) -> dict[str, Any]:
-        return self._pick("method percentile angle distance min_size")
+        return self._pick("method coarseness percentile angle distance min_size")
 
 
 def _plain(value: Any) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
 from lattice_genome.embeddings.representations import embeddings
+from lattice_genome.encoders.drift import describe_drift
 from lattice_genome.jobs.settings import Settings
 
 VERSION = 1
@@ -66,6 +67,13 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
     if genome.error is not None:
         summary["mean_reconstruction_error"] = mean(genome.error)
         summary["encoder"] = genome.origin["encoder"]
+        summary["unfit_share"] = genome.unfit.sum() / valid
+        summary["drift"] = {
+            "centre_offset": genome.estimates["centre_offset"],
+            "centre_drift": genome.estimates["centre_drift"],
+            "removed": describe_drift(genome.estimates),
+        }
+        summary["notes"] += filter(None, [genome.fit_advice()])
         if blank := int(np.sum(survey.scan.has_pattern & ~genome.valid)):
             summary["notes"].append(f"{blank:,} patterns are blank, and have no gene.")
     if survey.scaled:

@@ -39,6 +39,7 @@ def point_maps(survey: Survey) -> dict[str, Array]:
     maps = {"domain": survey.domains.labels, "klvs_deg": survey.klvs, "dklvs": survey.dklvs}
     if survey.genome.error is not None:
         maps["reconstruction_error"] = survey.genome.error
+        maps["unfit"] = survey.genome.unfit.astype(np.uint8)
     if survey.scan.phase is not None:
         maps |= {"phase": survey.scan.phase, "grain": survey.grains.labels, "kam_deg": survey.kam}
     return maps | survey.scan.quality

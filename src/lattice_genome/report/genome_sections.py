@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from lattice_genome.analysis.components import component_map, to_colours
 from lattice_genome.analysis.metrics import measure_pairs
+from lattice_genome.analysis.segmentation import segment
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
 from lattice_genome.core.slabs import Slab, map_slabs
@@ -103,6 +104,11 @@ def component_section(
         f"Each point has a gene of {genome.size} numbers that describes its lattice. In every map, "
         "grey hatching marks points without a value."
     )
+    if genome.unfit.any():
+        text += (
+            " Red stripes mark points that the encoder reconstructs badly: do not trust their "
+            "genes."
+        )
     if genome.grid.ndim == 3:
         text += (
             f" Maps show section {view.layer} (from 0) of {genome.grid.shape[0]}; numbers and "
@@ -112,43 +118,75 @@ def component_section(
 
 
 def domain_section(survey: Survey, view: View) -> Section:
-    domains, settings = survey.domains, survey.domains.settings
+    domains, genome = survey.domains, survey.genome
+    papers = domains.settings["method"] == "percentile"
+    searched = (
+        domains
+        if papers
+        else segment(genome, method="percentile", min_size=domains.settings["min_size"])
+    )
+    reading = "Each patch is a connected region of like genes; its colour means nothing."
     cards = [
         map_card(
-            "domains",
-            "Domains",
-            f"Each patch is a connected region of like genes; its colour means nothing. Regions of "
-            f"fewer than {settings['min_size']} points are dismissed.",
-            view,
-            lambda ax: plot_regions(ax, domains, view=view),
+            "domains", "Domains", reading, view, lambda ax: plot_regions(ax, domains, view=view)
         )
     ]
+    if papers:
+        text = (
+            "Neighbours join when both the angle and the distance between their genes are at or "
+            "below a threshold, as in the paper."
+        )
+    else:
+        text = (
+            "Regions merge while their shared border is faint, at a coarseness of "
+            f"{domains.settings['coarseness']:g}; "
+            "about 0.3 shows subgrains. The paper's rule is shown beside them, and no number in "
+            "this report uses it."
+        )
+        reading = (
+            f"Thresholds at p = {searched.settings['percentile']} in the plots that follow give "
+            f"{searched.count:,} "
+            f"domains, and dismiss {1 - searched.sizes.sum() / genome.valid.sum():.1%} of the "
+            "points."
+        )
+        cards.append(
+            map_card(
+                "domains_percentile",
+                "Domains by the paper's rule",
+                reading,
+                view,
+                lambda ax: plot_regions(ax, searched, view=view),
+            )
+        )
     for metric, unit, key in (("angle", "°", "angle_deg"), ("distance", "gene units", "distance")):
 
         def draw(ax: Axes, metric: str = metric, unit: str = unit, key: str = key) -> None:
-            values = getattr(measure_pairs(survey.genome), metric)
+            values = getattr(measure_pairs(genome), metric)
             plots.plot_pair_histogram(
-                ax, values, f"{metric} between genes ({unit})", settings.get(key)
+                ax, values, f"{metric} between genes ({unit})", searched.settings[key]
             )
 
         reading = (
             "The peak on the left is neighbours inside one domain, and the tail is boundaries. "
-            "The threshold is searched for in the shaded range."
+            "The paper's threshold is searched for in the shaded range."
         )
         cards.append(plot_card(f"neighbour_{metric}s", f"Neighbour {metric}s", reading, draw))
-    if domains.search is not None:
+    if searched.search is not None:
         reading = (
             "Tighter thresholds give more regions with less scatter inside them (WCSS). The search "
             "stops where tightening gains little more; with no such plateau it takes p = 60."
         )
         cards.append(
-            plot_card("wcss", "Threshold search", reading, lambda ax: plots.plot_wcss(ax, domains))
+            plot_card(
+                "wcss",
+                "The paper's threshold search",
+                reading,
+                lambda ax: plots.plot_wcss(ax, searched),
+            )
         )
-    text = (
-        "Domains are to genes what grains are to orientations. Neighbours join when both the angle "
-        "and the distance between their genes are at or below a threshold."
+    return Section(
+        "Domains", f"Domains are to genes what grains are to orientations. {text}", cards
     )
-    return Section("Domains", text, cards)
 
 
 def spread_section(survey: Survey, view: View) -> Section:

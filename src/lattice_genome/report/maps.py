@@ -24,12 +24,14 @@ class View:
     """The part of a grid that a map shows.
 
     `section` is a stack's middle one by default, and `window` is (left, right, top, bottom) in µm.
+    Points that are `flagged` are striped in red.
     """
 
     grid: Grid
     section: int | None = None
     window: tuple[float, float, float, float] | None = None
     pixels: int = PIXELS
+    flagged: Array | None = None
 
     @property
     def layer(self) -> int:
@@ -158,6 +160,13 @@ def plot_shown(ax: Axes, view: View, colours: Array, boundaries: Regions | None 
     image = view.colour(colours)
     if boundaries is not None:
         image[view.outline(boundaries)] = 0, 0, 0, 255
+    if view.flagged is not None and view.flagged.any():
+        stripes = np.sum(np.indices(image.shape[:2]), 0) % 16
+        on = view.raster(view.pick(view.flagged))
+        image[on & (stripes < 8)], image[on & (stripes < 4)] = (
+            (255, 255, 255, 255),
+            (200, 0, 0, 255),
+        )
     plot_image(ax, view, image)
 
 

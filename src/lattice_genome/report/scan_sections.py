@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from lattice_genome.analysis.components import to_colours
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.scan import Scan
+from lattice_genome.encoders.drift import describe_drift
 from lattice_genome.report import plots
 from lattice_genome.report.maps import View, plot_colours, plot_map, plot_networks, plot_regions
 from lattice_genome.report.orientations import plot_ipf, plot_ipf_key, present_phases
@@ -156,7 +157,8 @@ def _reconstructions(survey: Survey, encoder: "Encoder", error: np.ndarray) -> C
         )
         chosen = ranked[(shares * (len(ranked) - 1)).astype(int)]
         raw = patterns.read(patterns.records.ravel()[chosen])
-        corrected, rebuilt = encoder.retrace(raw, survey.genome.estimates)
+        corrected = encoder.retrace(raw, chosen, survey.genome.estimates)
+        rebuilt = encoder.restore(corrected, survey.genome.estimates)
         axes = figure.subplots(3, len(chosen))
         for column, point in enumerate(chosen):
             plots.plot_pattern(axes[0, column], raw[column])
@@ -210,4 +212,4 @@ def encoder_section(
         f"scan, and was {survey.genome.origin['encoder']['held_out_error']:.3f} on patterns held "
         "out of training."
     )
-    return Section("Encoder", text, cards)
+    return Section("Encoder", f"{text} {describe_drift(survey.genome.estimates)}", cards)

@@ -1,6 +1,7 @@
 """The report on one specimen."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,10 +52,11 @@ def write_report(
     """Write the page and the figures of a survey, whose `summary` is that of ``summary.json``."""
     view, settings = View(survey.genome.grid), summary["settings"]
     beside = [scan_sections.ipf_card(survey.scan, view, "z")] if survey.oriented else []
+    genes = replace(view, flagged=survey.genome.unfit)
     sections = [
-        genome_sections.component_section(survey, view, beside, tuple(settings["show"])),
-        genome_sections.domain_section(survey, view),
-        genome_sections.spread_section(survey, view),
+        genome_sections.component_section(survey, genes, beside, tuple(settings["show"])),
+        genome_sections.domain_section(survey, genes),
+        genome_sections.spread_section(survey, genes),
     ]
     if survey.oriented:
         sections.append(scan_sections.classical_section(survey, view))

@@ -1,0 +1,100 @@
+"""The default segmentation."""
+
+import numpy as np
+import pytest
+from helpers import GRIDS, make_genome
+
+import lattice_genome as lg
+from lattice_genome.core import slabs
+from lattice_genome.core.neighbours import connect, link
+
+A, B, C = np.random.default_rng(0).normal(size=(3, 48))
+
+
+def genome_of(shares, noise=0.05, **options):
+    """Genes that mix A with a share of B."""
+    genes = A + shares[..., None] * (B - A)
+    return lg.Genome.from_array(
+        genes + noise * np.random.default_rng(1).normal(size=genes.shape), **options
+    )
+
+
+@pytest.mark.parametrize("hexagonal", [False, True])
+@pytest.mark.parametrize("width", [1, 2])
+def test_thin_twins_are_kept(width, hexagonal):
+    shares = np.zeros((30, 30))
+    shares[14 : 14 + width] = 1
+    assert lg.segment(genome_of(shares, hexagonal=hexagonal)).sizes.tolist() == [
+        420,
+        30 * width,
+        480 - 30 * width,
+    ]
+
+
+@pytest.mark.parametrize("ramp", [[0.5], [0.3, 0.7], [0.2, 0.5, 0.8]])
+def test_mixed_patterns_go_to_a_side_and_do_not_leak(ramp):
+    shares = np.tile([0] * 12 + ramp + [1] * 12, (20, 1)).astype(float)
+    shares[7] = np.linspace(-1, 2, shares.shape[1]).clip(0, 1)
+    labels = lg.segment(genome_of(shares)).labels
+    assert np.unique(labels).tolist() == [1, 2]
+    shares[7] = 0.5  # the smooth bridge may be cut anywhere
+    assert np.all(labels[shares < 0.35] == 1) and np.all(labels[shares > 0.65] == 2)
+
+
+@pytest.mark.parametrize("noise", [0, 0.02, 0.3])
+def test_a_bent_grain_stays_whole(noise):
+    turn = np.linspace(0, 2, 60)[:, None, None] + np.zeros((1, 40, 1))
+    genes = np.cos(turn) * A + np.sin(turn) * B
+    genes[:, 30:] = C
+    genes += noise * np.random.default_rng(0).normal(size=genes.shape)
+    assert lg.segment(lg.Genome.from_array(genes)).sizes.tolist() == [1800, 600]
+
+
+@pytest.mark.parametrize("size", [1, 3, 128])
+def test_noise_alone_is_one_domain(size):
+    assert (
+        lg.segment(
+            lg.Genome.from_array(5 + np.random.default_rng(0).normal(size=(60, 60, size)))
+        ).count
+        == 1
+    )
+
+
+@pytest.mark.parametrize("kind", GRIDS)
+@pytest.mark.parametrize("seed", range(4))
+def test_cuts_are_nested_connected_and_independent_of_slabs(kind, seed, monkeypatch):
+    genome = make_genome(kind, seed=seed, size=24)
+    cuts = [lg.segment(genome, coarseness=c, min_size=4) for c in (0.05, 0.3, 1, 5)]
+    for fine, coarse in zip(cuts, cuts[1:]):
+        assert len(set(zip(fine.labels.flat, coarse.labels.flat)) - {(0, 0)}) == fine.count
+        assert fine.sizes.min() >= 4 and not fine.labels[~genome.valid].any()
+        links = link(genome.grid, fine.labels)
+        assert len(np.unique(connect(links, links >= 0)[fine.labels.ravel() > 0])) == fine.count
+    monkeypatch.setattr(slabs, "SLAB_BYTES", 1)
+    monkeypatch.setattr(slabs, "TABLE_BYTES", 1000)
+    np.testing.assert_array_equal(lg.segment(genome, min_size=4).labels, cuts[2].labels)
+
+
+def test_coarseness_moves_from_grains_to_subgrains():
+    scan = lg.Microstructure(
+        lg.Material(diameter=60, cell_angle=2.2, cell_diameter=15), (80, 80)
+    ).section()
+    genome = lg.embed(scan)
+    assert lg.agreement(lg.segment(genome), lg.find_grains(scan)).ari > 0.98
+    assert (
+        lg.agreement(lg.segment(genome, coarseness=0.06), lg.find_grains(scan, threshold=0.3)).ari
+        > 0.9
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 2)])
+def test_tiny_maps(shape):
+    assert lg.segment(genome_of(np.zeros(shape), 0), min_size=1).count == 1
+
+
+def test_more_domains_than_16_bits_hold():
+    genes = (
+        np.random.default_rng(0).normal(size=(260, 260, 32)).astype("f4").repeat(3, 0).repeat(2, 1)
+    )
+    for options in ({}, {"angle": 1}):
+        assert lg.segment(lg.Genome.from_array(genes), **options).count == 260**2
