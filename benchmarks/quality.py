@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import lattice_genome as lg
 from lattice_genome.core.neighbours import link
-from lattice_genome.crystal.rotations import about_axis, multiply, random
+from lattice_genome.crystal.rotations import about_axis, inverse, multiply, random
 
 SEED = int(os.environ.get("SEED", "100"))
 
@@ -99,7 +99,7 @@ def indexed(scan):
     return lg.Scan(
         scan.grid,
         None,
-        found["quat"].astype(float),
+        inverse(found["quat"]),
         (found["phase"] >= 0).astype("u1"),
         scan.phases,
     )

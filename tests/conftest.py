@@ -3,12 +3,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import make_pattern_scan
+from helpers import make_pattern_scan, one_thread
 
 import lattice_genome as lg
 from lattice_genome.core import slabs
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    one_thread()
 
 
 @pytest.fixture(scope="session")

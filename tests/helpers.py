@@ -16,6 +16,13 @@ GRIDS = {
 }
 
 
+def one_thread():
+    """kikuchipy's kernels raise OpenMP's thread count, and with it PyTorch's."""
+    import torch
+
+    torch.set_num_threads(1)
+
+
 def with_patterns(scan, patterns):
     records = np.arange(scan.grid.size).reshape(scan.grid.shape)
     source = ArraySource(patterns.reshape(-1, *patterns.shape[-2:]))
@@ -28,7 +35,9 @@ def make_pattern_scan(shape=(30, 40), seed=0, hexagonal=False, material=None, **
     scan = volume.volume() if len(shape) == 3 else volume.section()
     camera = lg.Camera(**{"shape": (32, 40), "counts": 600, **camera.pop("camera", {}), **camera})
     scan = lg.simulate_patterns(scan, camera, seed=seed)
-    return with_patterns(scan, scan.patterns[:])
+    scan = with_patterns(scan, scan.patterns[:])
+    one_thread()
+    return scan
 
 
 def make_genome(kind, noise=0.2, seed=0, invalid=0.08, size=7):

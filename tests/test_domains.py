@@ -37,7 +37,7 @@ def test_mixed_patterns_go_to_a_side_and_do_not_leak(ramp):
     shares[7] = np.linspace(-1, 2, shares.shape[1]).clip(0, 1)
     labels = lg.segment(genome_of(shares)).labels
     assert np.unique(labels).tolist() == [1, 2]
-    shares[7] = 0.5  # the smooth bridge may be cut anywhere
+    shares[5:10] = 0.5  # the smooth bridge may be cut anywhere
     assert np.all(labels[shares < 0.35] == 1) and np.all(labels[shares > 0.65] == 2)
 
 

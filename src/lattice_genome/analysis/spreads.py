@@ -4,41 +4,63 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lattice_genome.analysis.metrics import METRICS, angles_to, measure_pairs, measure_slab
-from lattice_genome.core.compute import Array, kernel
-from lattice_genome.core.errors import choose
+from lattice_genome.analysis.metrics import METRICS, Pairs, angles_to, measure_pairs, measure_slab
+from lattice_genome.analysis.shapes import surrounded
+from lattice_genome.core.compute import Array, batches, kernel
+from lattice_genome.core.errors import InputError, choose
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.neighbours import link, neighbour_mean, neighbour_sums
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.slabs import Slab, map_slabs, slabs
 
+MAX_RADIUS = 10
 
-def kernel_spread(genome: Genome, *, metric: str = "angle") -> Array:
+
+def kernel_spread(
+    genome: Genome, domains: Regions | None = None, *, metric: str = "angle", radius: int = 1
+) -> Array:
     """Return KLVS: each point's mean angle in degrees to its valid neighbours, or NaN.
 
-    With ``metric="distance"`` it is D-KLVS, in the units of the genes.
+    With `domains`, only neighbours in the same domain count. Neighbours are the points within
+    `radius` steps. With ``metric="distance"`` it is D-KLVS, in the units of the genes.
     """
-    metric = choose("metric", metric, METRICS)
-    grid = genome.grid
+    metric, grid, groups = choose("metric", metric, METRICS), genome.grid, _groups(genome, domains)
+    if radius not in range(1, MAX_RADIUS + 1):
+        raise InputError(
+            f"the radius is {radius}. Give a whole number of steps from 1 to {MAX_RADIUS}."
+        )
+    halo = int(radius * (2 / 3**0.5 if grid.hexagonal else 1))
+    stencil = grid.stencil(int(radius))
 
     def add_up(slab: Slab) -> tuple[int, Array]:
         rows, count = (
-            slice(slab.rows.start, slab.rows.stop + 1),
+            slice(slab.rows.start, slab.rows.stop + halo),
             slab.points.stop - slab.points.start,
         )
-        links = link(grid.crop([rows, *[slice(None)] * (grid.ndim - 1)]), genome.valid[rows])[
-            :count
-        ]
-        values = getattr(measure_slab(slab.genes, links), metric)
-        return count, neighbour_sums(links, values, len(slab.genes))
+        part = grid.crop([rows, *[slice(None)] * (grid.ndim - 1)])
+        steps, sums = stencil if part.shifted == grid.shifted else stencil[::-1], list[Array]()
+        for some in batches(steps.shape[1], 4):
+            links = link(part, groups[rows], np.ascontiguousarray(steps[:, some]))[:count]
+            sums = [
+                neighbour_sums(
+                    links, getattr(measure_slab(slab.genes, links), metric), len(slab.genes), *sums
+                )
+            ]
+        return count, sums[0]
 
-    return neighbour_mean(grid, map_slabs(add_up, genome.genes, halo=1))
+    return neighbour_mean(grid, map_slabs(add_up, genome.genes, halo=halo))
+
+
+def _groups(genome: Genome, domains: Regions | None) -> Array:
+    if domains is None:
+        return genome.valid
+    domains.check_grid(genome.grid)
+    return np.asarray(domains.labels * genome.valid)
 
 
 def mean_genes(genome: Genome, domains: Regions) -> Array:
     """Return the centroid of each domain's valid genes, in label order."""
-    domains.check_grid(genome.grid)
-    labels = (domains.labels * genome.valid).ravel()
+    labels = _groups(genome, domains).ravel()
     sums = np.zeros((domains.count + 1, genome.size))
     for slab in slabs(genome.genes):
         _add(slab.genes, labels[slab.points], sums)
@@ -65,6 +87,37 @@ def domain_spread(genome: Genome, domains: Regions) -> Array:
     return domains.mean(reference_deviation(genome, domains))
 
 
+def lattice_spread(genome: Genome, domains: Regions, pairs: Pairs | None = None) -> Array:
+    """Return each domain's root mean square angle in degrees to its mean gene, without the noise.
+
+    Noise is independent from point to point and bending is not, so the angle between neighbours
+    tells how much of the spread is noise. Unless genes are orientations, points on a boundary
+    are left out, as their patterns are mixed. NaN for a domain with no such pair inside it.
+    """
+    grid, labels = genome.grid, _groups(genome, domains)
+    if genome.phase is None:
+        flat = labels.reshape(-1, *grid.shape[-2:])  # the beam overlaps within a section only
+        inner = [
+            surrounded(grid.section(0) if grid.ndim == 3 else grid, section) for section in flat
+        ]
+        labels = labels * np.reshape(inner, grid.shape)
+    core = Regions(labels, grid)
+    chords = 2 * np.sin(np.radians(reference_deviation(genome, core)) / 2).ravel()
+    links, pairs = link(grid, labels), pairs or measure_pairs(genome)
+    steps, number = neighbour_sums(links, (2 * np.sin(np.radians(pairs.angle) / 2)) ** 2, grid.size)
+    spread = np.full(domains.count, np.nan)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        noise, total = (
+            core.mean(values) / core.mean(number) for values in (steps / 2, chords**2 * number)
+        )
+        total += noise / core.sizes  # the mean gene follows the noise a little
+        # Noise shrinks the cosine to the mean by some factor, and that between neighbours by its square.
+        spread[: core.count] = np.degrees(
+            np.arccos(np.clip((1 - total / 2) / np.sqrt(1 - noise), -1, 1))
+        )
+    return spread
+
+
 @dataclass(frozen=True)
 class NoiseFloor:
     """The KLVS and LVS in degrees, and the D-KLVS, that noise alone gives in this scan."""
@@ -85,7 +138,7 @@ def noise_floor(
     first divided by a grid-shaped `scale`, if one is given.
     """
     grid = genome.grid
-    groups = genome.valid if domains is None else domains.labels * genome.valid
+    groups = _groups(genome, domains)
     pairs = measure_pairs(
         genome, link(grid, groups, np.array([[[0, 0, 1], [0, 0, 2]]] * 2)), halo=0
     )

@@ -1,36 +1,50 @@
 """Everything that is measured on one specimen, each thing computed when it is first needed."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
+from lattice_genome.analysis import shapes
 from lattice_genome.analysis.agreement import Agreement, agreement
+from lattice_genome.analysis.chords import chords
 from lattice_genome.analysis.components import Components, principal_components
-from lattice_genome.analysis.spreads import (
-    NoiseFloor,
-    kernel_spread,
-    noise_floor,
-    reference_deviation,
-)
+from lattice_genome.analysis.correlation import Correlation, two_point_correlation
+from lattice_genome.analysis.families import group_by_distance
+from lattice_genome.analysis.metrics import Pairs, angles_to, measure_pairs
+from lattice_genome.analysis.segmentation import segment
+from lattice_genome.analysis.spreads import NoiseFloor, lattice_spread, mean_genes, noise_floor
 from lattice_genome.core.compute import Array
 from lattice_genome.core.genome import Genome
+from lattice_genome.core.neighbours import link, neighbour_mean, neighbour_sums
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal import grains as classical
+from lattice_genome.crystal.rotations import to_euler
+from lattice_genome.crystal.twins import boundary_segments
 from lattice_genome.embeddings.representations import angle_scale, is_isometric
+
+#: Degrees of misorientation for spectral genes, and of gene angle for others: the lattice spread
+#: below which a domain is recrystallised, and the angle within which domains are one family.
+RECRYSTALLISED, FAMILY = {True: 1.0, False: 10.0}, {True: 5.0, False: 35.0}
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """A genome with its domains, and the scan that it came from, if that is known.
+    """A genome with its domains and its scan. Make one with `survey`.
 
     Angles between spectral genes are divided by their phase's constant, so that small ones read as
-    misorientations and phases of different symmetry compare.
+    misorientations and phases of different symmetry compare. Maps are grid-shaped, and values of
+    domains are in label order.
     """
 
     genome: Genome
     domains: Regions
     scan: Scan
     grain_threshold: float = 5.0
+    recrystallised_below: float | None = None
 
     @property
     def oriented(self) -> bool:
@@ -54,24 +68,114 @@ class Survey:
         return self.components.scores(self.genome)
 
     @cached_property
+    def pairs(self) -> Pairs:
+        return measure_pairs(self.genome)
+
+    def _around(self, values: Array, links: Array) -> Array:
+        return neighbour_mean(
+            self.genome.grid, [(len(links), neighbour_sums(links, values, len(links)))]
+        )
+
+    @cached_property
+    def _inside(self) -> Array:
+        return link(self.genome.grid, self.domains.labels * self.genome.valid)
+
+    @cached_property
     def klvs(self) -> Array:
-        return kernel_spread(self.genome) / self.scale
+        return self._around(self.pairs.angle, self.pairs.links) / self.scale
 
     @cached_property
     def dklvs(self) -> Array:
-        return kernel_spread(self.genome, metric="distance")
+        return self._around(self.pairs.distance, self.pairs.links)
+
+    @cached_property
+    def klvs_inside(self) -> Array:
+        """KLVS over the neighbours in the same domain only: the counterpart of KAM."""
+        return self._around(self.pairs.angle, self._inside) / self.scale
+
+    @cached_property
+    def means(self) -> Array:
+        return mean_genes(self.genome, self.domains)
 
     @cached_property
     def deviation(self) -> Array:
-        return reference_deviation(self.genome, self.domains) / self.scale
+        """Each point's angle to its domain's mean gene: the counterpart of GROD."""
+        return angles_to(self.genome, self.means, self.domains.labels) / self.scale
 
     @cached_property
     def lvs(self) -> Array:
         return self.domains.mean(self.deviation)
 
     @cached_property
+    def neighbour_angle(self) -> Array:
+        """Each domain's mean angle between neighbours inside it: the counterpart of GAM."""
+        total, count = neighbour_sums(self._inside, self.pairs.angle, len(self._inside))
+        with np.errstate(invalid="ignore"):
+            return self.domains.mean(total / self.scale.ravel()) / self.domains.mean(count)
+
+    @cached_property
+    def lattice_spread(self) -> Array:
+        """Each domain's spread with neither camera noise nor mixed boundary patterns in it."""
+        return lattice_spread(self.genome, self.domains, self.pairs) / self.domains.mean(self.scale)
+
+    @cached_property
     def noise(self) -> NoiseFloor:
         return noise_floor(self.genome, self.domains, scale=self.scale)
+
+    @property
+    def recrystallised_limit(self) -> float:
+        return self.recrystallised_below or RECRYSTALLISED[self.scaled]
+
+    @property
+    def recrystallised_share(self) -> float:
+        """The share of the area whose lattice spread is below the limit, of that where it is known."""
+        return _share(
+            self.lattice_spread < self.recrystallised_limit,
+            self.domains.sizes * np.isfinite(self.lattice_spread),
+        )
+
+    @cached_property
+    def families(self) -> Array:
+        """Each domain's family, from 1: those whose mean gene is near its largest member's."""
+        directions = self.means / np.linalg.norm(self.means, axis=1, keepdims=True).clip(1e-30)
+        reach = 2 * np.sin(np.radians(FAMILY[self.scaled] * self.domains.mean(self.scale)) / 2)
+        return group_by_distance(np.nan_to_num(directions), self.domains.sizes, reach)
+
+    @cached_property
+    def boundary_table(self) -> pd.DataFrame:
+        """A row for each two domains that touch, with the mean angle between genes across."""
+        return shapes.boundary_table(
+            self.domains, self.pairs.links, self.pairs.angle / self.scale.reshape(-1, 1)
+        )
+
+    @cached_property
+    def domain_table(self) -> pd.DataFrame:
+        touching = self.boundary_table[["domain_a", "domain_b"]].to_numpy().ravel()
+        table = shapes.shape_table(self.domains).assign(
+            neighbours=np.bincount(touching, minlength=self.domains.count + 1)[1:],
+            lvs_deg=self.lvs,
+            lattice_spread_deg=self.lattice_spread,
+            neighbour_angle_deg=self.neighbour_angle,
+            family=self.families,
+        )
+        if self.oriented:
+            table["grain"], table["grain_overlap"] = shapes.best_matches(self.domains, self.grains)
+            by_phase = Regions(self.scan.require_orientations()[1].astype(np.int32), self.scan.grid)
+            table["phase"] = shapes.best_matches(self.domains, by_phase)[0]
+        return table.rename_axis("domain").reset_index()
+
+    @cached_property
+    def chords(self) -> pd.DataFrame:
+        table = chords(self.domains).rename(columns={"region": "domain"})
+        return (
+            table.assign(phase=self.domain_table.phase.to_numpy()[table.domain - 1])
+            if self.oriented
+            else table
+        )
+
+    @cached_property
+    def correlation(self) -> Correlation:
+        return two_point_correlation(self.genome, pca=self.components)
 
     @cached_property
     def grains(self) -> Regions:
@@ -83,9 +187,105 @@ class Survey:
         return classical.kam(self.scan, threshold=self.grain_threshold)
 
     @cached_property
+    def grod(self) -> Array:
+        return classical.grod(self.scan, self.grains)
+
+    @cached_property
     def gos(self) -> Array:
-        return classical.gos(self.scan, self.grains)
+        return self.grains.mean(self.grod)
 
     @cached_property
     def agreement(self) -> Agreement:
         return agreement(self.domains, self.grains)
+
+    @cached_property
+    def grain_table(self) -> pd.DataFrame:
+        phase = classical.grain_phases(self.scan, self.grains)
+        euler = np.degrees(to_euler(classical.mean_orientations(self.scan, self.grains)))
+        names = np.array([crystal.name for crystal in self.scan.phases], object)
+        table = shapes.shape_table(self.grains).assign(
+            phase=phase, phase_name=names[phase - 1], gos_deg=self.gos
+        )
+        table[["phi1_deg", "Phi_deg", "phi2_deg"]] = euler
+        return table.rename_axis("grain").reset_index()
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """The faces of grain boundaries within one phase: misorientation, `size`, and if a twin."""
+        table = boundary_segments(self.scan, self.grains.labels, self.grain_threshold)
+        return table.assign(size=shapes.face_sizes(self.scan.grid)[table.pop("step")])
+
+    @cached_property
+    def phase_table(self) -> pd.DataFrame:
+        """A row a phase. Means over domains and grains are weighted by their size."""
+        phase, rows = self.scan.require_orientations()[1], []
+        for number, crystal in enumerate(self.scan.phases, 1):
+            if not (points := phase == number).any():
+                continue
+            domains, grains, faces, cuts = (
+                t[t.phase == number]
+                for t in (self.domain_table, self.grain_table, self.segments, self.chords)
+            )
+            spread, sizes = domains.lattice_spread_deg, domains.points
+            row = {
+                "phase": number,
+                "name": crystal.name,
+                "laue": crystal.laue,
+                "share": points.sum() / self.scan.indexed.sum(),
+            }
+            row |= {
+                "domains": len(domains),
+                "grains": len(grains),
+                "grain_diameter_um": mean(grains.diameter_um, grains.points),
+            }
+            row |= {
+                "kam_deg": mean(self.kam[points]),
+                "gos_deg": mean(grains.gos_deg, grains.points),
+            }
+            row |= {
+                "klvs_inside_deg": mean(self.klvs_inside[points]),
+                "chord_um": mean(cuts.length_um),
+            }
+            row |= {
+                name: mean(domains[name], sizes)
+                for name in (
+                    "diameter_um",
+                    "aspect_ratio",
+                    "lvs_deg",
+                    "lattice_spread_deg",
+                    "neighbour_angle_deg",
+                )
+            }
+            row["recrystallised_share"] = _share(
+                spread < self.recrystallised_limit, sizes * np.isfinite(spread)
+            )
+            rows.append(row | {"twin_share": mean(faces.twin, faces["size"])})
+        return pd.DataFrame(rows)
+
+
+def mean(values: Array | pd.Series, weights: Array | pd.Series | None = None) -> float:
+    """The mean of the finite values, or NaN."""
+    finite = np.isfinite(numbers := np.asarray(values))
+    if not finite.any():
+        return math.nan
+    return float(
+        np.average(
+            numbers[finite].astype(float),
+            weights=None if weights is None else np.asarray(weights)[finite],
+        )
+    )
+
+
+def _share(chosen: Array | pd.Series, weights: Array | pd.Series) -> float:
+    return float(np.sum(chosen * weights) / np.sum(weights)) if np.sum(weights) else math.nan
+
+
+def survey(genome: Genome, domains: Regions | None = None, scan: Scan | None = None) -> Survey:
+    """Measure a genome, on its default domains unless others are given.
+
+    With the `scan`, its orientations are measured too.
+    """
+    domains, scan = segment(genome) if domains is None else domains, scan or Scan(genome.grid)
+    for grid in (genome.grid, scan.grid):
+        domains.check_grid(grid)
+    return Survey(genome, domains, scan)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lattice_genome.cli.options import Overwrite, decimal, output, with_options
+from lattice_genome.cli.options import IgnoreRotation, Overwrite, decimal, output, with_options
 from lattice_genome.core.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Tell classes of microstructure apart.")
@@ -52,10 +52,7 @@ def train(
         typer.Option(help="Side of a window in points. Default: 64, or less for small maps."),
     ] = None,
     rotation: Rotations = None,
-    ignore_rotation: Annotated[
-        bool,
-        typer.Option("--ignore-rotation", help="Ignore how a sample is turned about its normal."),
-    ] = False,
+    ignore_rotation: IgnoreRotation = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Also draw the confusion matrix there.")
     ] = None,
@@ -122,7 +119,7 @@ def predict(
 
 
 @app.command()
-@with_options("Sweep", "Computing")
+@with_options("Sweep", "Computing", "Cluster")
 def sweep(
     folder: Annotated[Path, output("Folder for the sweep. Run the command again to resume it.")],
     **options: Any,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import lattice_genome as lg
-from lattice_genome.cli import classify, synth
+from lattice_genome.cli import classify, compare, synth
 from lattice_genome.cli.options import Overwrite, Seed, output, with_options, words
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -55,21 +55,41 @@ def demo(
 
 @app.command()
 @with_options(
-    "Reading", "Selecting", "Genes", "Embedding", "Training", "Computing", "Domains", "Report"
+    "Reading",
+    "Selecting",
+    "Genes",
+    "Embedding",
+    "Training",
+    "Computing",
+    "Cluster",
+    "Domains",
+    "Report",
+    "Figures",
 )
 def analyze(
-    source: Annotated[
-        Path,
+    sources: Annotated[
+        list[Path],
         typer.Argument(
-            metavar="INPUT", help="A scan, an orientation map, a genome or an array of genes."
+            metavar="INPUT...",
+            help=(
+                "A scan, an orientation map, a genome or an array of genes. Several share one "
+                "encoder."
+            ),
         ),
     ],
-    folder: Annotated[Path, output("Folder for the result.")],
+    folder: Annotated[Path, output("Folder for the result. Run the command again to resume it.")],
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Turn a scan into its genome, tables and a report."""
-    _announce(folder, lg.analyze(source, folder, overwrite=overwrite, **options))
+    if len(sources) == 1:
+        _announce(folder, lg.analyze(sources[0], folder, overwrite=overwrite, **options))
+        return
+    table = lg.analyze_many(sources, folder, overwrite=overwrite, **options)
+    for row in table[table.error == ""].itertuples():
+        print(f"{row.domains:,} domains. Open {folder / row.result / 'report.html'}")
+    if errors := [error for error in table.error if error]:
+        raise lg.InputError("\n".join([f"{len(errors)} of {len(table)} inputs failed.", *errors]))
 
 
 @app.command()
@@ -93,25 +113,30 @@ def train(
 
 
 @app.command()
-@with_options("Reading", "Genes", "Computing")
+@with_options("Reading", "Selecting", "Genes", "Computing", "Cluster")
 def encode(
     scan: Annotated[Path, typer.Argument(help="A pattern scan.")],
     store: Annotated[Path, output("Folder for the genome, such as scan.zarr.")],
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
-    """Encode a scan with a saved encoder."""
-    from lattice_genome.core.files import check_free
+    """Encode a scan with a saved encoder. Run the command again to resume it."""
+    from lattice_genome.jobs.inputs import open_input
 
     settings = lg.Settings.of(options)
     if settings.encoder is None:
         raise typer.BadParameter("give the encoder to use", param_hint="--encoder")
-    check_free(store, overwrite)
-    encoder = lg.load_encoder(settings.encoder)
-    genome = encoder.encode(
-        lg.load(scan, **settings.reading), drop=settings.drop, device=settings.device
+    genome = lg.encode(
+        open_input(scan, settings)[0],
+        lg.load_encoder(settings.encoder),
+        store,
+        drop=settings.drop,
+        device=settings.device,
+        scheduler=settings.scheduler,
+        overwrite=overwrite,
     )
-    genome.save(store, overwrite=overwrite)
+    if advice := genome.fit_advice():
+        print(f"Note: {advice}")
     print(f"Saved {genome.valid.sum():,} genes to {store}")
 
 
@@ -170,5 +195,6 @@ def export(
         print(f"Saved {path}")
 
 
+app.command()(compare.compare)
 app.command()(synth.synth)
 app.add_typer(classify.app, name="classify")

@@ -10,6 +10,9 @@ from typing import Annotated, Any
 import typer
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+IgnoreRotation = Annotated[
+    bool, typer.Option("--ignore-rotation", help="Ignore how a sample is turned about its normal.")
+]
 Seed = Annotated[
     int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")
 ]
@@ -80,6 +83,9 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "seed": (int, "N", "The same seed gives the same result. Default: 0."),
     },
     "Computing": {"device": (str, "NAME", "auto (the default), cpu, cuda or mps.")},
+    "Cluster": {
+        "scheduler": (str, "ADDRESS", "A Dask scheduler to work on, like tcp://127.0.0.1:8786.")
+    },
     "Genes": {
         "encoder": (path, "FILE", "A saved encoder to use."),
         "drop": (integers, "N,N", "Gene dimensions to leave out, numbered from 0."),
@@ -128,8 +134,20 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "min_size": (int, "POINTS", "The smallest domain and grain. Default: 6."),
     },
     "Report": {
+        "settings": (
+            path,
+            "FILE",
+            "Take the options from a JSON or TOML file, or from a result's summary.json.",
+        ),
         "grain_threshold": (decimal, "DEGREES", "Misorientation that parts grains. Default: 5."),
         "show": (integers, "N,N", "Gene dimensions to map one by one."),
+        "recrystallised_below": (
+            decimal,
+            "DEGREES",
+            "Lattice spread of a recrystallised domain. Default: 1 for spectral genes, else 10.",
+        ),
+    },
+    "Figures": {
         "figures": (str, "FORMAT", "Also save the figures as pdf or svg."),
     },
 }

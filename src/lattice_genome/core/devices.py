@@ -1,11 +1,15 @@
 """Which processor PyTorch should use."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from lattice_genome.core.errors import InputError
+
+#: PyTorch has one random generator a process, so threads of a worker take turns with it.
+_GENERATOR = threading.RLock()
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -22,6 +26,6 @@ def pick_device(name: str = "auto") -> torch.device:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch inside the block, and leave the caller's random numbers as they were."""
-    with torch.random.fork_rng(devices=[]):
+    with _GENERATOR, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         yield

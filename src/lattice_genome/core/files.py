@@ -3,7 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lattice_genome.core.errors import InputError
@@ -52,15 +52,36 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-@contextmanager
-def replacing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a name to write to, which becomes `path` once the block has succeeded.
-
-    The only folder with contents that is ever replaced is a Zarr store.
-    """
+def check_replaceable(path: Path, overwrite: bool) -> None:
+    """Like `check_free`, but the only folder with contents that is ever replaced is a Zarr store."""
     check_free(path, overwrite)
     if path.is_dir() and any(path.iterdir()) and not (path / ".zgroup").exists():
         raise InputError(f"{path}: it is a folder that holds other files. Choose another name.")
+
+
+@contextmanager
+def locked(lock: Path, what: Path) -> Iterator[None]:
+    """Keep other runs from writing `what`. The system frees the lock if this run is killed."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(lock).acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"{what}: another run is writing it. Wait for that, or choose another name."
+        ) from None
+    try:
+        with held:
+            yield
+    finally:
+        with suppress(OSError):
+            lock.unlink()
+
+
+@contextmanager
+def replacing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a name to write to, which becomes `path` once the block has succeeded."""
+    check_replaceable(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
     try:

@@ -1,5 +1,6 @@
 """Where the points of a map lie, and which of them are neighbours."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -83,19 +84,25 @@ class Grid:
         """Grid-shaped: whether a place holds a point."""
         return np.ones(self.shape, bool) if self.present is None else self.present
 
-    @property
-    def stencil(self) -> Array:
-        """Steps to the neighbours that follow a point: (row parity, neighbour, zyx).
+    def stencil(self, radius: int = 1) -> Array:
+        """Steps to the points within `radius` steps that follow a point: (row parity, point, zyx).
 
-        The first leads along the row. Each pair of neighbours is reached once.
+        The first leads along the row. Each pair of points is reached once.
         """
-        rows = []
+        span, rows = range(-2 * radius, 2 * radius + 1), []
         for parity in (0, 1):
-            steps = [(0, 0, 1), (0, 1, 0)]
-            if self.hexagonal:
-                right = int(parity == self.shifted)
-                steps[1:] = [(0, 1, right), (0, 1, right - 1)]
-            rows.append(steps + [(1, 0, 0)] * (self.ndim == 3))
+            steps = []
+            for z, y, x in itertools.product(
+                range(radius + 1 if self.ndim == 3 else 1), span, span
+            ):
+                across = x + (((parity + y) % 2 == self.shifted) - (parity == self.shifted)) / 2
+                if (z, y, x) > (0, 0, 0) and z**2 + y**2 * (
+                    0.75 if self.hexagonal else 1
+                ) + across**2 <= radius**2:
+                    steps.append((z, y, x))
+            rows.append(
+                sorted(steps, key=lambda step: (*step[:2], step[2] * (-1 if any(step[:2]) else 1)))
+            )
         return np.array(rows)
 
     def shift(self, rows: Array) -> Array:

@@ -14,7 +14,7 @@ from lattice_genome.core.grid import Grid
 
 def link(grid: Grid, groups: Array, stencil: Array | None = None) -> Array:
     """Link the neighbours that share a non-zero group: a mask, or phase or region numbers."""
-    stencil = grid.stencil if stencil is None else stencil
+    stencil = grid.stencil() if stencil is None else stencil
     links = np.empty((grid.size, stencil.shape[1]), np.int32)
     stack = np.ascontiguousarray(groups).reshape(-1, *grid.shape[-2:])
     _link(stack, stencil, constant(stencil.shape[1]), links.reshape(-1))
@@ -46,9 +46,12 @@ def _link(groups: Array, stencil: Array, steps: Constant, links: Array) -> None:
                     row[x * width + k] = found[k, x]
 
 
-def neighbour_sums(links: Array, values: Array, size: int) -> Array:
-    """Return the sum and the number of the pair values at each of `size` points, as two rows."""
-    sums = np.zeros((2, size), np.float32)
+def neighbour_sums(links: Array, values: Array, size: int, sums: Array | None = None) -> Array:
+    """Return the sum and the number of the pair values at each of `size` points, as two rows.
+
+    They are added to `sums`, if those are given.
+    """
+    sums = np.zeros((2, size), np.float32) if sums is None else sums
     _add_pairs(links.ravel(), values.ravel(), constant(links.shape[1]), *sums)
     return sums
 

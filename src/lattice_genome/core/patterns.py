@@ -24,6 +24,10 @@ class Source(Protocol):
     def batch_bytes(self) -> int:
         """How much is best read at once."""
 
+    @property
+    def in_files(self) -> bool:
+        """Whether another process can read the patterns by itself."""
+
     def read(self, records: Array) -> Array:
         """Return the patterns of ascending, distinct records."""
 
@@ -45,6 +49,7 @@ class RawSource:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     batch_bytes = 2 * 2**20  # binned while it is still in the processor's cache
+    in_files = True
 
     @property
     def pattern_bytes(self) -> int:
@@ -65,6 +70,7 @@ class ArraySource:
     """Patterns in a NumPy or Dask array shaped (record, height, width)."""
 
     array: Any
+    in_files = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -41,17 +41,22 @@ def put_array(group: Any, name: str, values: Array, axes: list[str]) -> None:
     )
 
 
-def create_genes(path: Path, grid: Grid, size: int, *, rows: int | None = None) -> Any:
-    """Start a store and return its array of genes, in chunks of at most `rows` rows.
+def unfinished(path: Path) -> Path:
+    """The name of a store while its genes are being written."""
+    return path.with_name(f"{path.name}.unfinished")
+
+
+def create_genes(path: Path, grid: Grid, size: int, *, points: int = 2**31) -> Any:
+    """Start a store and return its array of genes, in chunks of at most `points` consecutive ones.
 
     The store does not open as a genome until `finish` has described it.
     """
-    most = max(1, CHUNK_BYTES // (4 * size * grid.shape[-1]))
-    rows = min(grid.shape[-2], most, rows or most)
+    (rows, columns), points = grid.shape[-2:], max(1, min(points, CHUNK_BYTES // (4 * size)))
+    pieces = -(-rows // max(1, points // columns)), -(-columns // points)
     return zarr.open_group(path, mode="w", zarr_format=2).create_array(
         "genes",
         shape=(*grid.shape, size),
-        chunks=(*[1] * (grid.ndim - 2), rows, grid.shape[-1], size),
+        chunks=(*[1] * (grid.ndim - 2), -(-rows // pieces[0]), -(-columns // pieces[1]), size),
         dtype="<f4",
         fill_value=np.nan,
         compressors=None,
@@ -67,7 +72,7 @@ def finish(path: Path, genome: Genome) -> None:
     put = partial(put_array, group)
     maps = {"valid": genome.valid, "exists": grid.exists}
     for name, values in {**maps, "phase": genome.phase, "error": genome.error}.items():
-        if values is not None:
+        if values is not None and not (name == "error" and name in group):  # else it was streamed
             put(name, values, grid_axes(grid))
     for name, values in genome.estimates.items():
         put(name, values, [f"{name}_{axis}" for axis in range(values.ndim)])
@@ -102,6 +107,12 @@ def save_genome(genome: Genome, path: Path, *, overwrite: bool = False) -> None:
 def load_genome(path: str | Path) -> Genome:
     """Open a stored genome, or that of a result folder. Large genes stay on disk."""
     path = Path(path)
+    if (
+        not (path / ".zgroup").exists()
+        and not (path / "summary.json").exists()
+        and (unfinished(path).exists() or (path / ".unfinished").exists())
+    ):
+        raise InputError(f"{path}: it is unfinished. Run the command that began it again.")
     check_readable(path)
     path = path / "genome.zarr" if (path / "genome.zarr").is_dir() else path
     with about(path):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lattice_genome.core.compute import Array, in_parts, kernel
+from lattice_genome.core.compute import Array, batches, kernel, threaded
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 Quaternion = tuple[float, float, float, float]
@@ -58,13 +58,18 @@ def from_euler(radians: ArrayLike) -> Array:
     flat = angles.reshape(-1, 3)
     q = np.empty((len(flat), 4))
 
+    def cos_sin(angle: Array) -> tuple[Array, Array]:
+        """From one tangent, which is several times faster than a cosine and a sine."""
+        tangent = np.tan(angle / 2)
+        twice = 2 / (1 + tangent**2)
+        return twice - 1, twice * tangent
+
     def convert(part: slice) -> None:
         first, tilt, last = flat[part].T / 2
-        cos, sin, plus, minus = np.cos(tilt), np.sin(tilt), first + last, first - last
-        q[part, 0], q[part, 1] = cos * np.cos(plus), sin * np.cos(minus)
-        q[part, 2], q[part, 3] = sin * np.sin(minus), cos * np.sin(plus)
+        (cos, sin), plus, minus = cos_sin(tilt), cos_sin(first + last), cos_sin(first - last)
+        q[part] = np.transpose([cos * plus[0], sin * minus[0], sin * minus[1], cos * plus[1]])
 
-    in_parts(convert, len(flat))
+    list(threaded(convert, batches(len(flat), 2**15)))
     return q.reshape(*angles.shape[:-1], 4)
 
 

@@ -64,16 +64,19 @@ def common_space(genomes: Sequence[Genome]) -> Space:
     )
 
 
-def move_to(genome: Genome, space: Space, size: int | None = None) -> Genome:
-    """Return the genome in a space that differs from its own at most in its list of phases."""
-    own = genome.space
+def check_comparable(own: Space, space: Space) -> None:
     if replace(own, phases=()) != replace(space, phases=()) or (own.dropped and own != space):
         raise InputError(
-            f"it has {own.describe()}, which cannot be compared with {space.describe()}. "
-            "Use one encoder, or one embedding, for all."
+            f"it has {own.describe()}, which cannot be compared with {space.describe()}. Use one "
+            "encoder, or one embedding, for all: give the scans themselves, or --genes spectral."
         )
+
+
+def move_to(genome: Genome, space: Space, size: int | None = None) -> Genome:
+    """Return the genome in a space that differs from its own at most in its list of phases."""
+    check_comparable(own := genome.space, space)
     if genome.phase is None or own == space:
-        if size not in (None, genome.size):
+        if genome.phase is None and size not in (None, genome.size):
             raise InputError(
                 f"its genes have {genome.size} numbers, not {size}. Use one encoder for all."
             )

@@ -18,7 +18,8 @@ from lattice_genome.encoders.geometry import measure_drift, register, undo_motio
 from lattice_genome.encoders.sampling import draw_sample
 
 SAMPLE = 256
-_LAGS = (54, 18, 6, 2)
+#: Drift is probed from points whose patterns fill this many bytes, at these numbers of steps.
+_PROBE_BYTES, _LAGS = 2**26, (54, 18, 6, 2)
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,10 @@ def find_drift(scan: Scan, correction: Correction, share: float) -> Array:
     patterns, (rows, columns) = scan.require_patterns(), scan.grid.shape[-2:]
     records, mask = patterns.records.ravel(), correction.mask.numpy()
     points = np.flatnonzero(records >= 0)
-    count = int(np.clip(len(points) // 200, min(96, len(points) // 50), 1024))
+    most = np.clip(
+        _PROBE_BYTES // (math.prod(patterns.source.shape) * patterns.dtype.itemsize), 96, 1024
+    )
+    count = int(np.clip(len(points) // 200, min(96, len(points) // 50), most))
     points, drift = (
         np.sort(np.random.default_rng(0).choice(points, count, replace=False)),
         np.zeros((2, 3)),
@@ -128,7 +132,8 @@ def calibrate(
     """
     with about(scan.name):
         check_detector(scan.require_patterns().source.shape, known.shape)
-        sample = draw_sample(scan, SAMPLE, SAMPLE, np.random.default_rng(0))
+        count = int(np.clip(scan.grid.size // 16, SAMPLE // 4, SAMPLE))
+        sample = draw_sample(scan, count, count, np.random.default_rng(0))
         own = estimate_correction(sample.first, sample.second, known.shape, known)
 
     def captured(calibration: Calibration) -> float:

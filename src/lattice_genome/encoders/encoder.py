@@ -120,7 +120,8 @@ class Encoder(nn.Module):
     def encode(self, scan: Scan, *, drop: Iterable[int] = (), device: str = "auto") -> Genome:
         """Return the scan's genome, reading its patterns a batch at a time.
 
-        A missing or blank pattern gives an invalid gene. `drop` removes dimensions.
+        A missing or blank pattern gives an invalid gene. `drop` removes dimensions. The work runs on
+        the current Dask ``Client`` if there is one. `lattice_genome.encode` writes to disk instead.
         """
         from lattice_genome.encoders.encoding import encode_scan
 

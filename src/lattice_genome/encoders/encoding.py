@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from lattice_genome.core.cluster import current_client, on_cluster
 from lattice_genome.core.compute import Array, batches, threaded
 from lattice_genome.core.devices import pick_device
 from lattice_genome.core.genome import Genome
@@ -35,7 +36,25 @@ class Block:
 def encode_blocks(
     encoder: Encoder, calibration: Calibration, blocks: Iterable[Block], device: str
 ) -> Iterator[tuple[Array, Array]]:
-    """Yield the genes and errors of each block, reading the next while this one is computed."""
+    """Yield the genes and errors of each block: from the current cluster, or else from here.
+
+    Workers read their own patterns, so patterns that are not in a file are encoded here.
+    """
+    blocks, client = list(blocks), current_client()
+    if client is not None and blocks and blocks[0].patterns.source.in_files:
+        return on_cluster(client, _encode_one, (encoder, calibration, device), blocks)
+    return _encode_here(encoder, calibration, blocks, device)
+
+
+def _encode_one(shared: tuple[Encoder, Calibration, str], block: Block) -> tuple[Array, Array]:
+    encoder, calibration, device = shared
+    return next(_encode_here(encoder, calibration, [block], device))
+
+
+def _encode_here(
+    encoder: Encoder, calibration: Calibration, blocks: Iterable[Block], device: str
+) -> Iterator[tuple[Array, Array]]:
+    """The next block is read while this one is computed."""
     processor = pick_device(device)
     if processor.type != "cpu":
         encoder, calibration = copy.deepcopy((encoder, calibration))

@@ -36,6 +36,7 @@ class EbspSource:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     batch_bytes = RawSource.batch_bytes
+    in_files = True
 
     def read(self, records: Array) -> Array:
         raw, size = self.records.read(records)[:, 0], math.prod(self.shape) * self.dtype.itemsize

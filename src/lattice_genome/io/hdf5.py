@@ -98,6 +98,7 @@ class HdfSource:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     batch_bytes = 16 * 2**20
+    in_files = True
 
     def read(self, records: Array) -> Array:
         patterns = np.empty((len(records), *self.shape), self.dtype)

@@ -67,6 +67,7 @@ class FolderSource:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     batch_bytes = RawSource.batch_bytes
+    in_files = True
 
     def read(self, records: Array) -> Array:
         paths = (self.path / self.names[record] for record in records)
@@ -81,6 +82,7 @@ class TiffSource:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     batch_bytes = RawSource.batch_bytes
+    in_files = True
 
     def read(self, records: Array) -> Array:
         def page(record: int) -> tuple[Path, Array]:

@@ -25,6 +25,7 @@ class SectionsSource:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
     batch_bytes: int
+    in_files = True
 
     def read(self, records: Array) -> Array:
         section, record = np.divmod(records, 2**_BITS)

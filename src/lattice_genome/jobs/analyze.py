@@ -1,47 +1,134 @@
 """The main job: from a scan to its genome, tables and report."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lattice_genome.analysis.segmentation import check_options, segment
+from lattice_genome.analysis.segmentation import segment
 from lattice_genome.analysis.survey import Survey
-from lattice_genome.core.errors import InputError
+from lattice_genome.core.errors import InputError, about
+from lattice_genome.core.files import check_space, remove
+from lattice_genome.core.genome import Genome
 from lattice_genome.core.progress import task
-from lattice_genome.jobs.folder import result_folder
+from lattice_genome.core.scan import Scan
+from lattice_genome.jobs.folder import Draft, result_folder
 from lattice_genome.jobs.inputs import Input, Shared, open_input
-from lattice_genome.jobs.results import save_maps
+from lattice_genome.jobs.results import save_maps, save_signature
 from lattice_genome.jobs.settings import Settings
+from lattice_genome.jobs.streaming import encode, fingerprint, run_key, stored_genome
 from lattice_genome.jobs.summary import summarise, write_json
 from lattice_genome.jobs.tables import write_tables
 from lattice_genome.report.specimen import write_report
+
+if TYPE_CHECKING:
+    from lattice_genome.encoders.encoder import Encoder
+
+#: Bytes of tables and maps for each point.
+_RESULT_BYTES = 150
+
+
+def trained_encoder(scans: list[Scan], settings: Settings, *folders: Path) -> "Encoder":
+    """Return the encoder that an earlier run trained on these scans in this way, or train one."""
+    from lattice_genome.encoders.encoder import load_encoder
+    from lattice_genome.encoders.training import train_encoder
+
+    wanted = {"kind": settings.kind.lower(), "size": settings.size, "seed": settings.seed}
+    wanted["fingerprints"] = [fingerprint(scan) for scan in scans]
+    for folder in folders:
+        with suppress(InputError):
+            encoder = load_encoder(folder / "genome.encoder")
+            if wanted.items() <= encoder.facts.items():
+                return encoder
+    encoder = train_encoder(scans, **settings.training)
+    encoder.facts["fingerprints"] = wanted["fingerprints"]
+    return encoder
+
+
+def _pattern_genome(draft: Draft, scan: Scan, settings: Settings) -> tuple[Genome, "Encoder"]:
+    """Encode into the draft, reusing the encoder and the genes of an earlier run if they fit."""
+    from lattice_genome.encoders.encoder import load_encoder
+
+    encoder = (
+        load_encoder(settings.encoder)
+        if settings.encoder
+        else trained_encoder([scan], settings, draft.path, draft.final)
+    )
+    encoder.save(draft.path / "genome.encoder", overwrite=True)
+    key = run_key(encoder, scan)
+    for folder in (draft.final, draft.path):
+        if (stored := stored_genome(folder / "genome.zarr", key, settings.drop)) is not None:
+            if (genome := stored.drop(settings.drop)) is stored:
+                draft.kept.update(["genome.zarr"] * (folder == draft.final))
+                return stored, encoder
+            if folder == draft.final:
+                genome.save(draft.path / "genome.zarr", overwrite=True)
+                return genome, encoder
+    options: dict[str, Any] = {
+        "drop": settings.drop,
+        "device": settings.device,
+        "scheduler": settings.scheduler,
+    }
+    return encode(scan, encoder, draft.path / "genome.zarr", overwrite=True, **options), encoder
+
+
+def _genome(
+    draft: Draft, scan: Scan, given: Genome | None, settings: Settings
+) -> tuple[Genome, "Encoder | None"]:
+    if given is None and settings.uses_patterns([scan]):
+        check_space(draft.path, scan.grid.size * _RESULT_BYTES)
+        return _pattern_genome(draft, scan, settings)
+    genome = Shared(settings, None).genome(scan, given)
+    check_space(draft.path, scan.grid.size * (4 * genome.size + _RESULT_BYTES))
+    remove(draft.path / "genome.encoder")
+    with task("Storing the genome"):
+        genome.save(draft.path / "genome.zarr", overwrite=True)
+    if (path := scan.origin.path) is None or genome.error is None:
+        return genome, None
+    from lattice_genome.encoders.encoder import load_encoder
+
+    for candidate in (Path(settings.encoder or path), path.parent):  # it stays with its genes
+        with suppress(InputError):
+            if (encoder := load_encoder(candidate)).space == replace(genome.space, dropped=()):
+                encoder.save(draft.path / "genome.encoder")
+                return genome, encoder
+    return genome, None
+
+
+def analyze_opened(
+    draft: Draft, scan: Scan, given: Genome | None, settings: Settings
+) -> dict[str, Any]:
+    with about(scan.origin.path or scan.name):
+        genome, encoder = _genome(draft, scan, given, settings)
+        if unknown := set(settings.show) - set(genome.dimensions.tolist()):
+            raise InputError(f"the genes have no dimension {min(unknown)} to show.")
+    with task("Finding and measuring domains"):
+        survey = Survey(
+            genome,
+            segment(genome, **settings.segmenting),
+            scan,
+            settings.grain_threshold,
+            settings.recrystallised_below,
+        )
+        summary = summarise(survey, settings)
+        save_maps(draft.path / "maps.zarr", survey)
+        save_signature(draft.path / "signature.json", survey)
+    write_tables(draft.path, survey, settings.crop[::2])
+    write_report(draft.path, survey, summary, encoder)
+    return write_json(draft.path / "summary.json", summary)
 
 
 def analyze(
     source: Input, output: str | Path, *, overwrite: bool = False, **options: Any
 ) -> dict[str, Any]:
-    """Analyse a scan, a genome or an array of genes into a result folder; return its summary.
+    """Analyse a scan, a map, a genome or an array of genes into a result folder; return its summary.
 
-    The options are the fields of `Settings`, named as on the command line.
+    The options are the fields of `Settings`, named as on the command line. ``settings=FILE`` takes
+    their defaults from a JSON or TOML file, or from a result's ``summary.json``. A run that was
+    stopped goes on where it was, and one that overwrites a result reuses its genes if it can.
     """
     settings = Settings.of(options)
-    check_options(**settings.segmenting)
-    with result_folder(Path(output), overwrite) as folder:
+    with result_folder(Path(output), overwrite) as draft:
         with task("Opening the input"):
             scan, genome = open_input(source, settings)
-        shared = Shared.of([(scan, genome)], settings)
-        genome, encoder = shared.genome(scan, genome), shared.encoder
-        if encoder is not None:
-            encoder.save(folder / "genome.encoder")
-        if unknown := set(settings.show) - set(genome.dimensions.tolist()):
-            raise InputError(f"the genes have no dimension {min(unknown)} to show.")
-        with task("Finding domains and spreads"):
-            survey = Survey(
-                genome, segment(genome, **settings.segmenting), scan, settings.grain_threshold
-            )
-            summary = summarise(survey, settings)
-            genome.save(folder / "genome.zarr")
-        write_tables(folder, survey, settings.crop[::2])
-        save_maps(folder / "maps.zarr", survey)
-        write_report(folder, survey, summary, encoder)
-        write_json(folder / "summary.json", summary)
-    return summary
+        return analyze_opened(draft, scan, genome, settings)

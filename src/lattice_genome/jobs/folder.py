@@ -1,13 +1,14 @@
 """A result folder, in which an earlier result is replaced only on request and only by a whole one."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.files import check_free, remove
+from lattice_genome.core.files import check_free, locked, remove
 
-#: What a result may hold. The last is written last, and marks it as whole.
+#: What a result may hold. The last marks it as whole.
 CONTENTS = (
     "genome.zarr",
     "genome.encoder",
@@ -17,37 +18,75 @@ CONTENTS = (
     "points.csv",
     "domains.csv",
     "grains.csv",
+    "phases.csv",
+    "boundaries.csv",
+    "chords.csv",
+    "directions.csv",
+    "signature.json",
     "summary.json",
 )
+#: What took long to make, and so outlives a run that fails.
+_COSTLY = ("genome.zarr", "genome.zarr.unfinished", "genome.encoder")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Where a result is written, and which parts of the earlier one are `kept` in place."""
+
+    path: Path
+    final: Path
+    kept: set[str] = field(default_factory=set)
+
+
+def _tidy(draft: Path) -> None:
+    for entry in draft.iterdir():
+        if entry.name not in _COSTLY:
+            remove(entry)
 
 
 @contextmanager
 def result_folder(
     path: Path, overwrite: bool, contents: Sequence[str] = CONTENTS
-) -> Iterator[Path]:
-    """Yield a folder to write to, whose files move to `path` once the block has succeeded.
+) -> Iterator[Draft]:
+    """Yield a draft, whose files move to `path` once the block has succeeded.
 
-    Files in `path` that a result never holds are left alone.
+    Only one run can hold a folder. Files that a result never holds are left alone.
     """
     if path.is_file():
         raise InputError(f"{path}: it is a file. Give a folder for the result.")
-    taken = [name for name in contents if (path / name).exists()]
-    if taken and contents[-1] not in taken:
-        raise InputError(
-            f"{path}: it holds {taken[0]}, but is not a result. Choose another folder."
-        )
-    if taken:
-        check_free(path, overwrite)
-    new, draft = not path.exists(), path / ".draft"
-    remove(draft)
-    draft.mkdir(parents=True)
+    new, draft = not path.exists(), Draft(path / ".unfinished", path)
+    path.mkdir(parents=True, exist_ok=True)
     try:
-        yield draft
-        for name in contents:
-            remove(path / name)
-            if (draft / name).exists():
-                (draft / name).replace(path / name)
+        with locked(path / ".lock", path):
+            taken = [name for name in contents if (path / name).exists()]
+            if contents[-1] in taken:
+                check_free(path, overwrite)
+            elif (
+                taken and not (draft.path / contents[-1]).exists()
+            ):  # else a run stopped as it moved in
+                raise InputError(
+                    f"{path}: it holds {taken[0]}, but is not such a result. Choose another folder."
+                )
+            elif taken:
+                (draft.path / contents[-1]).unlink()
+                for name in taken:
+                    remove(path / name) if (draft.path / name).exists() else (path / name).replace(
+                        draft.path / name
+                    )
+            draft.path.mkdir(exist_ok=True)
+            _tidy(draft.path)
+            try:
+                yield draft
+            except BaseException:
+                _tidy(draft.path)
+                raise
+            remove(path / contents[-1])
+            for name in (name for name in contents if name not in draft.kept):
+                remove(path / name)
+                if (draft.path / name).exists():
+                    (draft.path / name).replace(path / name)
+            remove(draft.path)
     finally:
-        remove(draft)
-        if new and not any(path.iterdir()):
-            path.rmdir()
+        for empty in (draft.path, path)[: 1 + new]:
+            with suppress(OSError):
+                empty.rmdir()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lattice_genome.core.cluster import connected
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_readable
@@ -40,6 +41,33 @@ def list_inputs(folder: Path) -> list[Path]:
     for path in sorted(p for p in folder.iterdir() if p.is_dir() and p.name[0] not in "._"):
         found += [path] if is_genome(path) else list_inputs(path)
     return found
+
+
+def short_names(sources: Sequence[Input]) -> list[str]:
+    """A distinct name for each input: its own, with its folder's or a number where that repeats."""
+
+    def path_of(source: Input, number: int) -> Path:
+        known = (
+            source.origin.path
+            if isinstance(source, Scan)
+            else None
+            if isinstance(source, Genome)
+            else source
+        )
+        return Path(known or f"input {number}").absolute()
+
+    def repeats(name: str, names: list[str]) -> bool:
+        return sum(other.casefold() == name.casefold() for other in names) > 1
+
+    paths = [path_of(source, number) for number, source in enumerate(sources, 1)]
+    names = [path.name if path.is_dir() and path.suffix != ".zarr" else path.stem for path in paths]
+    names = [
+        f"{path.parent.name}-{name}" if repeats(name, names) else name
+        for name, path in zip(names, paths)
+    ]
+    return [
+        f"{name}-{number}" if repeats(name, names) else name for number, name in enumerate(names, 1)
+    ]
 
 
 def open_genome(path: Path, options: ReadOptions) -> Genome | None:
@@ -109,12 +137,7 @@ class Shared:
                 settings = replace(settings, genes=space.kind, degree=degree_of(space))
             elif path is not None and (path / "genome.encoder").exists():
                 settings = replace(settings, encoder=str(path), drop=space.dropped)
-        patterns = settings.encoder or (scans and all(scan.has_pattern.any() for scan in scans))
-        if (
-            settings.genes in REPRESENTATIONS
-            or (settings.genes == "auto" and not patterns)
-            or not (scans or settings.encoder)
-        ):
+        if not settings.uses_patterns(scans) or not (scans or settings.encoder):
             return cls(settings, None)
         from lattice_genome.encoders.encoder import load_encoder
         from lattice_genome.encoders.training import train_encoder
@@ -127,7 +150,8 @@ class Shared:
         settings = self.settings
         with about(scan.origin.path or scan.name):
             if genome is None and self.encoder is not None:
-                genome = self.encoder.encode(scan, device=settings.device)
+                with connected(settings.scheduler):
+                    genome = self.encoder.encode(scan, device=settings.device)
             elif genome is None:
                 genome = embed(
                     scan, settings.genes.replace("auto", "spectral"), degree=settings.degree

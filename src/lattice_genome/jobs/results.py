@@ -1,22 +1,25 @@
 """A result folder, opened again."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zarr
 
+from lattice_genome.analysis.segmentation import segment
+from lattice_genome.analysis.signature import PARTS, Signature, signature
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about, check_version
 from lattice_genome.core.files import check_readable
-from lattice_genome.core.genome import Genome
+from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.phase import Phase
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Origin, Scan
 from lattice_genome.core.store import grid_axes, load_genome, put_array
-from lattice_genome.jobs.summary import VERSION
+from lattice_genome.jobs.summary import VERSION, write_json
 from lattice_genome.jobs.tables import point_maps
 
 
@@ -37,7 +40,11 @@ class Result:
 
     def survey(self) -> Survey:
         return Survey(
-            self.genome, self.domains, self.scan, self.summary["settings"]["grain_threshold"]
+            self.genome,
+            self.domains,
+            self.scan,
+            self.summary["settings"]["grain_threshold"],
+            self.summary["recrystallised_below_deg"],
         )
 
     def crystal_map(self) -> Any:
@@ -57,6 +64,32 @@ def save_maps(path: Path, survey: Survey) -> None:
         {"phases": [asdict(phase) for phase in scan.phases], "quality": list(scan.quality)}
     )
     zarr.consolidate_metadata(path)
+
+
+def save_signature(path: Path, survey: Survey) -> None:
+    """Store what `most_alike` needs. Signatures are always of the default domains."""
+    settings = survey.domains.settings
+    if (settings["method"], settings.get("coarseness"), settings["min_size"]) != ("contrast", 1, 6):
+        survey = replace(survey, domains=segment(survey.genome))
+    if survey.domains.count:
+        write_json(path, {"format_version": VERSION, **asdict(signature(survey))}, indent=None)
+
+
+def load_signature(path: Path) -> Signature:
+    with about(path):
+        try:
+            facts = json.loads(path.read_text(encoding="utf-8"))
+            check_version(facts["format_version"], VERSION)
+            texture, morphology, deformation = (np.array(facts[part], float) for part in PARTS)
+            space, scatter = (
+                Space.from_dict(facts["space"]),
+                np.nan_to_num(np.array(facts["scatter"], float), nan=np.inf),
+            )
+            return Signature(
+                space, facts["size"], texture, morphology, deformation, scatter, facts["windows"]
+            )
+        except (KeyError, TypeError, json.JSONDecodeError, UnicodeError):
+            raise InputError("it is damaged. Analyse that specimen again.") from None
 
 
 def load_result(folder: str | Path) -> Result:

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lattice_genome.analysis.survey import Survey
-from lattice_genome.core.compute import Array
+from lattice_genome.analysis.survey import Survey, mean
 from lattice_genome.embeddings.representations import embeddings
 from lattice_genome.encoders.drift import describe_drift
 from lattice_genome.jobs.settings import Settings
@@ -20,18 +19,6 @@ VERSION = 1
 
 def versions() -> dict[str, str]:
     return {name: version(name) for name in ("lattice-genome", "numpy", "numba", "torch", "orix")}
-
-
-def mean(values: Array, weights: Array | None = None) -> float:
-    """The mean of the finite values, or NaN."""
-    finite = np.isfinite(values)
-    if not finite.any():
-        return math.nan
-    return float(
-        np.average(
-            values[finite].astype(float), weights=None if weights is None else weights[finite]
-        )
-    )
 
 
 def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
@@ -58,6 +45,13 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
         "median_klvs_deg": np.median(klvs) if len(klvs) else math.nan,
         "mean_klvs_deg": mean(klvs),
         "mean_lvs_deg": mean(survey.lvs, domains.areas),
+        "mean_lattice_spread_deg": mean(survey.lattice_spread, domains.areas),
+        "recrystallised_share": survey.recrystallised_share,
+        "recrystallised_below_deg": survey.recrystallised_limit,
+        "families": survey.families.max(initial=0),
+        "mean_diameter_um": mean(survey.domain_table.diameter_um, domains.areas),
+        "mean_chord_um": mean(survey.chords.length_um),
+        "mean_correlation_length_um": mean(survey.correlation.lengths()),
         "noise_floor": {
             "klvs_deg": survey.noise.klvs,
             "lvs_deg": survey.noise.lvs,
@@ -87,6 +81,8 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
             "doubtful_share": None
             if doubtful is None
             else doubtful.sum() / survey.scan.indexed.sum(),
+            "by_phase": survey.phase_table.to_dict("records"),
+            "twin_share": mean(survey.segments.twin, survey.segments["size"]),
             "grains": survey.grains.count,
             "mean_kam_deg": mean(survey.kam),
             "mean_gos_deg": mean(survey.gos, survey.grains.areas),
@@ -95,8 +91,9 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
     return summary | {"seed": settings.seed, "settings": asdict(settings), "versions": versions()}
 
 
-def write_json(path: Path, facts: Any) -> None:
-    """Write strict JSON, in which a number that is not defined is null."""
+def write_json(path: Path, facts: Any, indent: int | None = 2) -> dict[str, Any]:
+    """Write strict JSON, in which a number that is not defined is null; return it as read."""
     text = json.dumps(facts, default=lambda value: value.tolist())
     strict = json.loads(text, parse_constant=lambda name: None)
-    path.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(strict, indent=indent) + "\n", encoding="utf-8")
+    return dict(strict)

@@ -1,6 +1,6 @@
 """The second paper's random search over networks, for each representation and amount of data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ import pandas as pd
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
 from lattice_genome.classify.network import RANGES, Architecture, split, train_network
+from lattice_genome.core.cluster import connected, current_client, on_cluster
 from lattice_genome.core.errors import InputError, choose
+from lattice_genome.core.files import locked
 from lattice_genome.core.progress import task
 from lattice_genome.jobs.protocol import NAMES, paper_windows
 from lattice_genome.jobs.tables import write_csv
@@ -42,6 +44,16 @@ class Trial:
         )
 
 
+def _run(_: None, trial: Trial) -> dict[str, float]:
+    return trial.run()
+
+
+def _run_all(trials: list[Trial]) -> Iterator[dict[str, float]]:
+    """Workers make their own windows from the seed, so no data passes through the scheduler."""
+    client = current_client()
+    return map(Trial.run, trials) if client is None else on_cluster(client, _run, None, trials)
+
+
 def _draw(seed: int, number: int) -> dict[str, Any]:
     """Each trial has its own seed, so that a resumed sweep tries what an unbroken one would."""
     sampler = optuna.samplers.RandomSampler(seed=(100_003 * seed + number) % 2**32)
@@ -58,11 +70,13 @@ def sweep(
     side: int = 512,
     seed: int = 0,
     device: str = "auto",
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """Run the sweep, or go on with the one in `output`, and return our version of table 3.
 
     The defaults train the paper's 800 models. With `retrain`, only the first amount of data is
     searched, and its best network is trained again on the others. `side` is a section's width.
+    Networks are trained on the Dask `scheduler`, or on the current ``Client``, if there is one.
     """
     output, kinds = (
         Path(output),
@@ -89,7 +103,11 @@ def sweep(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     storage, rows = optuna.storages.RDBStorage(f"sqlite:///{(output / STORE).resolve()}"), []
     counts = [1 if retrain and place else trials for place in range(len(sections))]
-    with task("Training networks", len(kinds) * sum(counts)) as advance:
+    with (
+        locked(output / ".lock", output),
+        connected(scheduler),
+        task("Training networks", len(kinds) * sum(counts)) as advance,
+    ):
         for kind in kinds:
             best: dict[str, Any] = {}
             for amount in sections:
@@ -111,7 +129,7 @@ def sweep(
                     for n in wanted
                     if n not in done
                 ]
-                for trial, scores in zip(waiting, map(Trial.run, waiting)):
+                for trial, scores in zip(waiting, _run_all(waiting)):
                     done[trial.number] = facts = {"number": trial.number, **scores}
                     study.add_trial(
                         optuna.trial.create_trial(

@@ -17,29 +17,7 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.grid import Grid
 from lattice_genome.report.maps import View, plain, plot_shown
 from lattice_genome.report.page import Card, Section, plot_card, write_page
-from lattice_genome.report.plots import PALETTE
-
-
-def plot_matrix(ax: Axes, values: Array, names: Sequence[str], label: str, digits: str) -> None:
-    """Draw a square table of named rows and columns, with its numbers if they fit."""
-    image = ax.imshow(values, cmap="Blues", vmin=0)
-    ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
-    names, size = [plain(name[:28]) for name in names], min(8, 200 / len(names))
-    ax.set_xticks(
-        range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", size=size
-    )
-    ax.set_yticks(range(len(names)), names, size=size)
-    for (row, column), value in np.ndenumerate(values if len(names) <= 10 else values[:0]):
-        colour = "white" if value > 0.55 * values.max() else "black"
-        ax.text(
-            column,
-            row,
-            format(value, digits),
-            ha="center",
-            va="center",
-            color=colour,
-            size=min(8, 50 / len(names)),
-        )
+from lattice_genome.report.plots import PALETTE, plot_matrix
 
 
 def plot_confusion(ax: Axes, confusion: Array, classes: Sequence[str]) -> None:

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lattice_genome.analysis.components import component_map, to_colours
-from lattice_genome.analysis.metrics import measure_pairs
 from lattice_genome.analysis.segmentation import segment
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
@@ -161,7 +160,7 @@ def domain_section(survey: Survey, view: View) -> Section:
     for metric, unit, key in (("angle", "°", "angle_deg"), ("distance", "gene units", "distance")):
 
         def draw(ax: Axes, metric: str = metric, unit: str = unit, key: str = key) -> None:
-            values = getattr(measure_pairs(genome), metric)
+            values = getattr(survey.pairs, metric)
             plots.plot_pair_histogram(
                 ax, values, f"{metric} between genes ({unit})", searched.settings[key]
             )
@@ -218,6 +217,35 @@ def spread_section(survey: Survey, view: View) -> Section:
             f"{degrees(noise.lvs)}; only what lies above it is structure.",
             view,
             lambda ax: plot_map(ax, view, domains.paint(survey.lvs), "LVS (°)", floor=noise.lvs),
+        ),
+        map_card(
+            "klvs_inside",
+            "KLVS inside domains",
+            "Neighbours across a boundary are left out, as in KAM, so that cells and bending "
+            "stand out.",
+            view,
+            lambda ax: plot_map(
+                ax, view, survey.klvs_inside, "KLVS (°)", cmap="magma", floor=noise.klvs
+            ),
+        ),
+        map_card(
+            "deviation",
+            "Deviation from the domain's mean",
+            "Each point's angle to its domain's mean gene: the counterpart of GROD. It shows "
+            "where a domain is bent.",
+            view,
+            lambda ax: plot_map(ax, view, survey.deviation, "deviation (°)", floor=noise.lvs),
+        ),
+        map_card(
+            "lattice_spread",
+            "Lattice spread",
+            "The spread inside each domain without noise and mixed patterns. Below "
+            f"{survey.recrystallised_limit:g}° a domain counts as recrystallised: "
+            f"{survey.recrystallised_share:.0%} of the area.",
+            view,
+            lambda ax: plot_map(
+                ax, view, domains.paint(survey.lattice_spread), "lattice spread (°)"
+            ),
         ),
     ]
     text = (

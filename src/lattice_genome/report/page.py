@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import jinja2
 import matplotlib.style
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -47,6 +49,22 @@ class Section:
     text: str
     cards: Sequence[Card] = ()
     table: Sequence[Sequence[str]] = field(default_factory=list)
+
+
+def as_rows(table: pd.DataFrame, titles: Mapping[str, str]) -> list[list[str]]:
+    """Some columns of a table as text, under their titles."""
+
+    def text(column: str, value: Any) -> str:
+        if isinstance(value, float) and not math.isfinite(value):
+            return "–"
+        if column.endswith("share"):
+            return f"{value:.1%}"
+        return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
+
+    return [
+        list(titles.values()),
+        *([text(c, row[c]) for c in titles] for row in table.to_dict("records")),
+    ]
 
 
 def plot_card(name: str, title: str, reading: str, plot: Callable[[Axes], Any]) -> Card:

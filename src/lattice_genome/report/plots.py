@@ -1,10 +1,10 @@
 """Plots other than maps, each on a Matplotlib axes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from lattice_genome.core.compute import Array
 from lattice_genome.core.regions import Regions
@@ -89,10 +89,14 @@ def plot_distributions(
         name: np.isfinite(values) & (values > 0 if log else True)
         for name, (values, _) in series.items()
     }
-    every = np.concatenate([series[name][0][keep] for name, keep in kept.items()])
+    every = np.concatenate([[], *(series[name][0][keep] for name, keep in kept.items())])
     ax.set(xlabel=xlabel, ylabel=ylabel, xscale="log" if log else "linear")
+    if log:
+        ax.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     if not len(every):
         return
+    if log and every.max() < 30 * every.min():
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     count = int(np.clip(2 * np.sqrt(len(every) / len(series)), 8, 50))
     top = float(every.max()) or 1.0
     edges = np.geomspace(0.9 * every.min(), 1.1 * top, count) if log else np.linspace(0, top, count)
@@ -112,3 +116,25 @@ def plot_pattern(ax: Axes, image: Array, mask: Array | None = None) -> None:
     low, high = np.nanpercentile(lit, [0.5, 99.5])
     ax.imshow(lit, cmap="gray", vmin=low, vmax=high)
     ax.set(xticks=[], yticks=[], frame_on=False)
+
+
+def plot_matrix(ax: Axes, values: Array, names: Sequence[str], label: str, digits: str) -> None:
+    """Draw a square table of named rows and columns, with its numbers if they fit."""
+    image = ax.imshow(values, cmap="Blues", vmin=0, vmax=(top := max(values.max(), 0.3)))
+    ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
+    names, size = [plain(name[:28]) for name in names], min(8, 200 / len(names))
+    ax.set_xticks(
+        range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", size=size
+    )
+    ax.set_yticks(range(len(names)), names, size=size)
+    for (row, column), value in np.ndenumerate(values if len(names) <= 10 else values[:0]):
+        colour = "white" if value > 0.55 * top else "black"
+        ax.text(
+            column,
+            row,
+            format(value, digits),
+            ha="center",
+            va="center",
+            color=colour,
+            size=min(8, 50 / len(names)),
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lattice_genome.analysis.survey import Survey
-from lattice_genome.report import genome_sections, scan_sections
+from lattice_genome.report import genome_sections, measure_sections, scan_sections
 from lattice_genome.report.genome_sections import degrees
 from lattice_genome.report.maps import View
 from lattice_genome.report.page import write_page
@@ -32,6 +32,8 @@ def _headline(survey: Survey, summary: Mapping[str, Any]) -> dict[str, str]:
         "Mean LVS, by area": (
             f"{degrees(summary['mean_lvs_deg'])} (noise floor {degrees(survey.noise.lvs)})"
         ),
+        "Lattice spread, by area": f"{degrees(summary['mean_lattice_spread_deg'])} (without noise)",
+        "Diameter, by area": f"{summary['mean_diameter_um']:.4g} µm",
     }
     if survey.oriented:
         facts["Phases"] = ", ".join(phase.describe() for phase in survey.scan.phases)
@@ -57,9 +59,13 @@ def write_report(
         genome_sections.component_section(survey, genes, beside, tuple(settings["show"])),
         genome_sections.domain_section(survey, genes),
         genome_sections.spread_section(survey, genes),
+        measure_sections.shape_section(survey, genes),
     ]
     if survey.oriented:
-        sections.append(scan_sections.classical_section(survey, view))
+        sections += [
+            scan_sections.classical_section(survey, view),
+            measure_sections.texture_section(survey),
+        ]
     if survey.genome.error is not None:
         sections.append(scan_sections.encoder_section(survey, view, encoder, survey.genome.error))
     facts = {**summary["input"], **settings}

@@ -13,6 +13,7 @@ from lattice_genome.core.phase import Phase
 from lattice_genome.core.scan import Origin, Scan
 from lattice_genome.crystal import rotations
 from lattice_genome.crystal.symmetry import group
+from lattice_genome.crystal.twins import twin_plane
 from lattice_genome.synth.materials import PRESETS, Material
 from lattice_genome.synth.tessellation import tessellate
 
@@ -140,13 +141,8 @@ class Microstructure:
 
 
 def _twin_plane(phase: Phase) -> Array:
-    """Unit normal of the twin plane, about which a twin is a half turn: {111} or {10-12}."""
-    if phase.laue == "m-3m":
-        return np.ones(3) / math.sqrt(3)
-    if phase.laue != "6/mmm" or phase.lattice is None:
+    if (plane := twin_plane(phase)) is None:
         raise InputError(
             f"twins of {phase.describe()} are not known. Use a cubic or hexagonal phase."
         )
-    a, _, c = phase.lattice[:3]
-    normal = np.array([1 / a, 1 / (math.sqrt(3) * a), 2 / c])
-    return normal / np.linalg.norm(normal)
+    return plane

@@ -83,6 +83,7 @@ class SimulatedSource:
     share: Array
     seed: int
     batch_bytes = 16 * 2**20
+    in_files = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -1,0 +1,121 @@
+"""Time and peak memory on large inputs. It needs 20 GB of disk, and deletes what it makes."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+from common import WORK, best_time, once, run
+
+import lattice_genome as lg
+from lattice_genome.core.patterns import ArraySource, Patterns
+from lattice_genome.core.slabs import Mapped
+from lattice_genome.io import ang, up
+
+#: Runs the command, and prints the peak of its resident memory, mapped pages included (Linux).
+MEASURED = """
+import atexit, pathlib
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]))
+from lattice_genome.cli import main
+main()
+"""
+
+
+def command(*arguments):
+    """Seconds and peak gigabytes of a command."""
+    seconds, done = once(
+        lambda: subprocess.run(
+            [sys.executable, "-c", MEASURED, *map(str, arguments)],
+            check=True,
+            stdout=subprocess.PIPE,
+        )
+    )
+    return seconds, int(done.stdout.split()[-1]) * 1024 / 1e9
+
+
+def write_scan(path, shape, side, diameter):
+    """Each point takes one of eight noisy patterns of its grain, as simulating all would take hours."""
+    volume = lg.Microstructure(lg.Material(diameter=diameter), shape)
+    scan, (_, first, grain) = volume.section(), np.unique(volume.features(0), True, True)
+    q = scan.quaternions.reshape(-1, 1, 4)[first].repeat(8, 1)
+    few = lg.Scan(lg.Grid.regular(q.shape[:2]), None, q, np.ones(q.shape[:2], "u1"), scan.phases)
+    patterns = lg.simulate_patterns(
+        few, lg.Camera((side, side), mixing=0, drift=0, counts=100)
+    ).patterns[:]
+    records = 8 * grain + np.random.default_rng(0).integers(8, size=shape)
+    up.write(
+        replace(scan, patterns=Patterns(ArraySource(patterns.reshape(-1, side, side)), records)),
+        path,
+    )
+    ang.write(scan, path.with_suffix(".ang"))
+
+
+def plain_read(path):
+    buffer = bytearray(2**21)
+    with path.open("rb", buffering=0) as file:
+        while file.readinto(buffer):
+            pass
+
+
+def streaming():
+    path, store, model = WORK / "wide.up2", WORK / "wide.zarr", WORK / "wide.encoder"
+    for shape in ((31, 35), (99, 110)):
+        write_scan(path, shape, 480, shape[0] / 4)
+        trained = command("train", path, "-o", model, "--overwrite")
+        whole = command("encode", path, "--encoder", model, "-o", store, "--overwrite")
+        scan, encoder = lg.load(path), lg.load_encoder(model)
+        ours = best_time(
+            lambda scan=scan, encoder=encoder: lg.encode(scan, encoder, store, overwrite=True)
+        )
+        size, read = path.stat().st_size / 1e9, best_time(lambda: plain_read(path))
+        print(
+            f"{size:.1f} GB of 480 x 480 in the page cache: encoded at {size / ours:.1f} GB/s, "
+            f"read at {size / read:.1f} GB/s ({read / ours:.0%}); "
+            f"the command took {whole[0]:.1f} s and {whole[1]:.2f} GB; training {trained[0]:.1f} "
+            f"s and {trained[1]:.2f} GB",
+            flush=True,
+        )
+    path.unlink()
+
+
+def paper_sized():
+    write_scan(path := WORK / "paper.up1", (900, 1000), 120, 25)
+    seconds, peak = command("analyze", path, "-o", WORK / "paper", "--overwrite")
+    path.unlink()
+    ari = lg.load_result(WORK / "paper").summary["agreement"]["ari"]
+    print(
+        f"analyze on 900 x 1000 patterns of 120 x 120: {seconds:.0f} s, {peak:.2f} GB, ARI "
+        f"{ari:.3f}; target 300 s",
+        flush=True,
+    )
+
+
+def stored_genome():
+    times = []
+    for shape in ((900, 1000), (3000, 3000)):
+        rng = np.random.default_rng(0)
+        grains = lg.Microstructure(lg.Material(diameter=25), shape).features(0)[..., None] // 2
+        means = rng.standard_normal((grains.max() + 1, 128), np.float32)
+
+        def genes(block, means=means, rng=rng):
+            return means[block[..., 0]] + 0.15 * rng.standard_normal(
+                (*block.shape[:-1], 128), np.float32
+            )
+
+        lg.Genome.from_array(Mapped(grains, genes, 128)).save(
+            store := WORK / "stored.zarr", overwrite=True
+        )
+        seconds, peak = command("analyze", store, "-o", WORK / "stored", "--overwrite")
+        times.append(seconds)
+        print(
+            f"analyze on a stored {shape[0]} x {shape[1]} x 128: {seconds:.0f} s, {peak:.2f} GB",
+            flush=True,
+        )
+    print(f"{times[1] / times[0]:.1f}x the time, target 12x")
+    for folder in (store, WORK / "stored"):
+        shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    run(streaming, paper_sized, stored_genome)

@@ -1,0 +1,149 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import make_pattern_scan
+from test_classify import section, turned
+
+import lattice_genome as lg
+from lattice_genome.crystal.rotations import about_axis, multiply
+from lattice_genome.io import ang
+from lattice_genome.synth.materials import PHASES, PRESETS
+
+
+def test_each_section_is_nearest_to_its_own_material():
+    found = lg.compare(
+        [section(name, 2 * n + k, (384, 384)) for n, name in enumerate(PRESETS) for k in (0, 1)]
+    )
+    distances = found.distances.to_numpy() + 9 * np.eye(10)
+    assert distances.argmin(1).tolist() == [n ^ 1 for n in range(10)]
+    np.testing.assert_array_equal(
+        found.different, np.arange(10)[:, None] // 2 != np.arange(10) // 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("part", "materials"),
+    [
+        ("morphology", [lg.Material(diameter=d) for d in (8, 8, 10, 13, 17, 22)]),
+        (
+            "texture",
+            [lg.Material(texture=(lg.Component("brass", w),)) for w in (0, 0, 0.2, 0.4, 0.6, 0.8)],
+        ),
+        ("deformation", [lg.Material(bending=b) for b in (0, 0, 1, 2, 4, 6)]),
+    ],
+)
+def test_distance_grows_along_a_series(part, materials):
+    found = lg.compare([section(material, seed) for seed, material in enumerate(materials)])
+    assert np.all(np.diff(found.distances.iloc[0, 1:]) > 0) and np.all(
+        np.diff(found.parts[part].iloc[0, 1:]) > 0
+    )
+    assert found.neighbours("input 1").differs_in.iloc[-1] == part or part == "texture"
+
+
+@pytest.mark.parametrize("ignore_rotation", [False, True])
+def test_it_is_a_pseudometric(ignore_rotation):
+    rng, scans = np.random.default_rng(0), []
+    for seed in range(8):
+        second = {"second_share": 0.3, "second_phase": PHASES["magnesium"]} if seed % 3 == 0 else {}
+        texture = (lg.Component(tuple(rng.uniform(0, 90, 3)), rng.random()),)
+        material = lg.Material(
+            rng.uniform(6, 20),
+            aspect=tuple(rng.uniform(1, 3, 3)),
+            texture=texture,
+            bending=rng.uniform(0, 3),
+            **second,
+        )
+        scans.append(
+            section(material, seed, (60, 70), step=rng.uniform(0.5, 2), hexagonal=seed % 2)
+        )
+    d = lg.compare([*scans, scans[0]], ignore_rotation=ignore_rotation).distances.to_numpy()
+    assert np.array_equal(d, d.T) and d[0, -1] == 0 and not d.diagonal().any()
+    assert all(
+        d[a, c] <= d[a, b] + d[b, c] + 1e-9 for a, b, c in itertools.product(range(9), repeat=3)
+    )
+
+
+def test_map_size_step_and_grid_do_not_matter():
+    fine = section(lg.Material(diameter=32), 1, (512, 512), step=0.5)
+    others = [
+        section(lg.Material(diameter=16), 2, shape, hexagonal=h)
+        for shape, h in (((200, 200), False), ((600, 500), True))
+    ]
+    found = lg.compare([fine, *others, section(lg.Material(diameter=16), 3, step=0.5)])
+    assert found.different.iloc[0].tolist() == [False, False, False, True]
+
+
+def test_in_plane_rotation():
+    scan = section(replace(PRESETS["EI-BG"], aspect=(3, 1, 1)), 0)
+    for ignore_rotation in (False, True):
+        found = lg.compare([scan, turned(scan)], ignore_rotation=ignore_rotation)
+        assert found.different.iloc[0, 1] != ignore_rotation
+    assert found.distances.iloc[0, 1] < 0.03
+
+
+def test_texture_and_shape_turn_together():
+    """Stripes of two lattices, and the same specimen turned by 30° from x towards y."""
+    base, scans = section("EI", 0, (150, 150)), []
+    for degrees in (0, 30):
+        y, x = np.indices((150, 150))
+        stripe = (y * np.cos(np.radians(degrees)) - x * np.sin(np.radians(degrees))) // 8 % 2
+        q = multiply(about_axis((0, 0, 1), degrees), base.quaternions[0, [0, 99]])[
+            stripe.astype(int)
+        ]
+        scans.append(replace(base, quaternions=q))
+    assert (
+        lg.compare(scans, ignore_rotation=True).distances.iloc[0, 1]
+        < 0.1 * lg.compare(scans).distances.iloc[0, 1]
+    )
+
+
+def test_an_exposure_is_no_difference_and_bending_is():
+    straight, bent = (lg.Material(diameter=18, bending=b) for b in (0.3, 4))
+    scans = [
+        make_pattern_scan((60, 60), material=m, counts=c)
+        for m, c in ((straight, 1500), (straight, 150), (bent, 1500))
+    ]
+    found = lg.compare(scans)
+    assert (
+        found.different.iloc[0].tolist() == [False, False, True]
+        and found.differs("deformation").iloc[1, 2]
+    )
+
+
+def test_genomes_that_are_not_comparable(scan, encoder):
+    with pytest.raises(lg.InputError, match="cannot be compared"):
+        lg.compare([encoder.encode(scan), lg.train_encoder(scan, kind="pca").encode(scan)])
+    with pytest.raises(lg.InputError, match="3 numbers, not 4"):
+        lg.compare([lg.Genome.from_array(np.ones((9, 9, n))) for n in (4, 3)])
+
+
+def test_commands(cli, tmp_path):
+    for seed, name in enumerate(["RI", "EI", "RI"]):
+        (tmp_path / str(seed)).mkdir()
+        ang.write(section(name, seed, (96, 96)), tmp_path / f"{seed}/{name}.ang")
+    for seed, name in enumerate(["RI", "EI"]):
+        cli(
+            "analyze",
+            tmp_path / f"{seed}/{name}.ang",
+            "-o",
+            tmp_path / "results" / name,
+            "--coarseness",
+            1 + seed,
+        )
+    cli(
+        "compare",
+        tmp_path / "results/EI",
+        tmp_path / "2/RI.ang",
+        tmp_path / "0/RI.ang",
+        "-o",
+        tmp_path / "out",
+    )
+    table = pd.read_csv(tmp_path / "out/distances.csv", index_col=0)
+    assert list(table) == list(table.index) == ["EI", "2-RI", "0-RI"]
+    cli("compare", tmp_path / "2/RI.ang", "--among", tmp_path / "results", "-o", tmp_path / "alike")
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "alike/most_alike.csv").distance, table.iloc[1, [2, 0]], atol=1e-5
+    )
