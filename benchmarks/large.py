@@ -1,9 +1,11 @@
 """Time and peak memory on large inputs. It needs 20 GB of disk, and deletes what it makes."""
 
+import os
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from common import WORK, best_time, once, run
@@ -58,6 +60,17 @@ def plain_read(path):
             pass
 
 
+def cold_time(path, function):
+    """Seconds of the faster of two runs, each after the file has been dropped from the page cache."""
+    times = []
+    for _ in range(2):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        times.append(once(function)[0])
+    return min(times)
+
+
 def streaming():
     path, store, model = WORK / "wide.up2", WORK / "wide.zarr", WORK / "wide.encoder"
     for shape in ((31, 35), (99, 110)):
@@ -65,17 +78,12 @@ def streaming():
         trained = command("train", path, "-o", model, "--overwrite")
         whole = command("encode", path, "--encoder", model, "-o", store, "--overwrite")
         scan, encoder = lg.load(path), lg.load_encoder(model)
-        ours = best_time(
-            lambda scan=scan, encoder=encoder: lg.encode(scan, encoder, store, overwrite=True)
-        )
-        size, read = path.stat().st_size / 1e9, best_time(lambda: plain_read(path))
-        print(
-            f"{size:.1f} GB of 480 x 480 in the page cache: encoded at {size / ours:.1f} GB/s, "
-            f"read at {size / read:.1f} GB/s ({read / ours:.0%}); "
-            f"the command took {whole[0]:.1f} s and {whole[1]:.2f} GB; training {trained[0]:.1f} "
-            f"s and {trained[1]:.2f} GB",
-            flush=True,
-        )
+        size = path.stat().st_size / 1e9
+        print(f"{size:.1f} GB of 480 x 480: encode took {whole[0]:.1f} s and {whole[1]:.2f} GB; train {trained[0]:.1f} s and {trained[1]:.2f} GB")
+        works = partial(lg.encode, scan, encoder, store, overwrite=True), partial(plain_read, path)
+        for where, timer in (("the page cache", best_time), ("disk", partial(cold_time, path))):
+            ours, read = map(timer, works)
+            print(f"  from {where}: encoded at {size / ours:.2f} GB/s, read at {size / read:.2f} GB/s ({read / ours:.0%}, target 50%)", flush=True)
     path.unlink()
 
 

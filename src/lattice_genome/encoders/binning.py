@@ -9,6 +9,7 @@ from lattice_genome.core.errors import InputError
 from lattice_genome.core.patterns import Patterns
 
 SIDE, MIN_SIDE = 60, 8
+_THREAD_BYTES = 16 * 2**20
 
 
 def bin_factor(shape: tuple[int, ...]) -> int:
@@ -72,9 +73,13 @@ def read_binned(patterns: Patterns, records: Array) -> Array:
     shape, order = patterns.source.shape, np.argsort(records, kind="stable")
     out = np.empty((len(records), *(side // bin_factor(shape) for side in shape)), np.float32)
 
-    def read(part: slice) -> None:
-        bin_patterns(patterns.read(records[order[part]]), out[part])
+    size = max(1, patterns.source.batch_bytes // (math.prod(shape) * patterns.dtype.itemsize))
 
-    size = patterns.source.batch_bytes // (math.prod(shape) * patterns.dtype.itemsize)
-    list(threaded(read, batches(len(records), size)))
+    def read(share: slice) -> None:
+        for part in batches(share.stop - share.start, size):
+            bin_patterns(patterns.read(records[order[share][part]]), out[share][part])
+
+    # A thread takes several reads in a row, or handing over would cost as much as reading.
+    each = size * max(1, _THREAD_BYTES // patterns.source.batch_bytes)
+    list(threaded(read, batches(len(records), each)))
     return out if np.all(np.diff(order) > 0) else out[np.argsort(order)]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from lattice_genome.analysis.chords import DIRECTIONS
 from lattice_genome.analysis.correlation import Correlation
@@ -80,7 +81,7 @@ def _rose(figure: Figure, survey: Survey) -> None:
         )
     ax.set_xticks(np.radians(range(0, 360, 45)), ["x", "45°", "y", "135°", "", "", "", ""])
     ax.set_ylim(0, None)
-    ax.locator_params(axis="y", nbins=4)
+    ax.set_yticks(MaxNLocator(3).tick_values(*ax.get_ylim())[1:])
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
 
