@@ -79,11 +79,18 @@ def streaming():
         whole = command("encode", path, "--encoder", model, "-o", store, "--overwrite")
         scan, encoder = lg.load(path), lg.load_encoder(model)
         size = path.stat().st_size / 1e9
-        print(f"{size:.1f} GB of 480 x 480: encode took {whole[0]:.1f} s and {whole[1]:.2f} GB; train {trained[0]:.1f} s and {trained[1]:.2f} GB")
+        print(
+            f"{size:.1f} GB of 480 x 480: encode took {whole[0]:.1f} s and {whole[1]:.2f} GB; "
+            f"train {trained[0]:.1f} s and {trained[1]:.2f} GB"
+        )
         works = partial(lg.encode, scan, encoder, store, overwrite=True), partial(plain_read, path)
         for where, timer in (("the page cache", best_time), ("disk", partial(cold_time, path))):
             ours, read = map(timer, works)
-            print(f"  from {where}: encoded at {size / ours:.2f} GB/s, read at {size / read:.2f} GB/s ({read / ours:.0%}, target 50%)", flush=True)
+            print(
+                f"  from {where}: encoded at {size / ours:.2f} GB/s, read at {size / read:.2f} "
+                f"GB/s ({read / ours:.0%}, target 50%)",
+                flush=True,
+            )
     path.unlink()
 
 

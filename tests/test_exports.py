@@ -131,3 +131,35 @@ def test_info_crop_mask_and_filters(cli, tmp_path):
     )
     cli("export", tmp_path / "out", "-o", tmp_path / "a.ctf")
     assert lg.load(tmp_path / "a.ctf").indexed.sum() == 168
+
+
+def test_exports_never_replace_the_users_own_files(result, tmp_path):
+    (folder := tmp_path / "mine.ang").mkdir()
+    (folder / "precious.ang").write_text("mine")
+    with pytest.raises(lg.InputError, match="other files"):
+        lg.export(result.folder, folder, overwrite=True)
+    with pytest.raises(lg.InputError, match="extension"):
+        lg.export(result.folder, tmp_path / "a.csv")
+    assert lg.export(result.folder, overwrite=True) and (folder / "precious.ang").exists()
+    np.testing.assert_array_equal(
+        np.load(*lg.export(result.folder, tmp_path / "a.npy")), result.genome.genes
+    )
+
+
+def test_filters_and_crops_of_a_result(data, cli, tmp_path):
+    cli(
+        "analyze",
+        data / "maps/iron_sections",
+        "--z-step",
+        1,
+        "--crop",
+        "0:10,2:14",
+        "-o",
+        tmp_path / "a",
+    )
+    assert "no domain" in cli(
+        "analyze", tmp_path / "a", "--min-ci", 0.5, "--min-size", 9999, "-o", tmp_path / "b"
+    )
+    found = lg.load_result(tmp_path / "b")
+    assert found.genome.grid.shape == (20, 10, 12)
+    np.testing.assert_array_equal(found.genome.valid, found.scan.quality["ci"] >= 0.5)

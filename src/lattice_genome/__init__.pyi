@@ -5,6 +5,8 @@ from .analysis.components import component_map as component_map
 from .analysis.components import principal_components as principal_components
 from .analysis.correlation import two_point_correlation as two_point_correlation
 from .analysis.hierarchy import domain_hierarchy as domain_hierarchy
+from .analysis.probes import angles_from as angles_from
+from .analysis.probes import line_profile as line_profile
 from .analysis.segmentation import segment as segment
 from .analysis.shapes import shape_table as shape_table
 from .analysis.spreads import domain_spread as domain_spread
@@ -40,6 +42,7 @@ from .embeddings.spectral import spectral_embedding as spectral_embedding
 from .encoders.encoder import Encoder as Encoder
 from .encoders.encoder import load_encoder as load_encoder
 from .encoders.training import train_encoder as train_encoder
+from .explorer.server import view as view
 from .io.loading import load as load
 from .io.signals import to_crystal_map as to_crystal_map
 from .jobs.analyze import analyze as analyze

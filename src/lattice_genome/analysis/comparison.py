@@ -53,7 +53,8 @@ class Comparison:
         )
         flags = pd.DataFrame({part: self.differs(part)[name] for part in PARTS})
         table["differs_in"] = [
-            " and ".join(flags.columns[row]) or "nothing" for row in flags.to_numpy()
+            " and ".join(flags.columns[row]) or "nothing beyond sampling"
+            for row in flags.to_numpy()
         ]
         return (
             table.drop(name)

@@ -1,7 +1,7 @@
 """Everything that is measured on one specimen, each thing computed when it is first needed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,13 @@ class Survey:
     scan: Scan
     grain_threshold: float = 5.0
     recrystallised_below: float | None = None
+
+    def with_domains(self, domains: Regions) -> "Survey":
+        """The survey of other domains, keeping what has been computed that they do not affect."""
+        other = replace(self, domains=domains)
+        kept = ("scale", "components", "scores", "pairs", "klvs", "dklvs", "correlation", "kam")
+        vars(other).update({name: value for name, value in vars(self).items() if name in kept})
+        return other
 
     @property
     def oriented(self) -> bool:
@@ -149,15 +156,18 @@ class Survey:
         )
 
     @cached_property
+    def domain_rows(self) -> pd.DataFrame:
+        """What can be said of each domain by itself: its shape and its spreads."""
+        spreads = {"lvs_deg": self.lvs, "lattice_spread_deg": self.lattice_spread}
+        return shapes.shape_table(self.domains).assign(
+            **spreads, neighbour_angle_deg=self.neighbour_angle
+        )
+
+    @cached_property
     def domain_table(self) -> pd.DataFrame:
         touching = self.boundary_table[["domain_a", "domain_b"]].to_numpy().ravel()
-        table = shapes.shape_table(self.domains).assign(
-            neighbours=np.bincount(touching, minlength=self.domains.count + 1)[1:],
-            lvs_deg=self.lvs,
-            lattice_spread_deg=self.lattice_spread,
-            neighbour_angle_deg=self.neighbour_angle,
-            family=self.families,
-        )
+        neighbours = np.bincount(touching, minlength=self.domains.count + 1)[1:]
+        table = self.domain_rows.assign(neighbours=neighbours, family=self.families)
         if self.oriented:
             table["grain"], table["grain_overlap"] = shapes.best_matches(self.domains, self.grains)
             by_phase = Regions(self.scan.require_orientations()[1].astype(np.int32), self.scan.grid)

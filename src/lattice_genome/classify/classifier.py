@@ -57,7 +57,10 @@ class Classifier:
         cuts = cut_windows(genome, self.window, self.step, rotation)
         found = [(self.describer(cut), cut.places, cut.valid.mean((1, 2))) for cut in cuts]
         if not found:
-            raise InputError(f"no window of it has {LEAST_POINTS} valid points. Give a larger map.")
+            raise InputError(
+                f"no window of it has {LEAST_POINTS} valid points at the classifier's step of "
+                f"{self.step:g} µm. Give a larger map."
+            )
         features, places, filled = map(np.concatenate, zip(*found))
         distances = self.discriminant.distances(features)
         probabilities = np.exp(log_probabilities(distances, self.temperature))

@@ -114,7 +114,10 @@ def predict(
             if row.novel_share
             else ""
         )
-        print(f"{row.file}: {row.label} (probability {row.probability:.3f}){novel}")
+        print(
+            f"{row.file}: {row.label} (probability {row.probability:.3f}; windows: "
+            f"{row.windows}){novel}"
+        )
     print(f"Saved {table}, and class maps in {table.stem}_maps")
 
 

@@ -33,9 +33,11 @@ def about(
 def _announce(folder: Path, summary: dict[str, Any]) -> None:
     for note in summary["notes"]:
         print(f"Note: {note}")
-    found = f"{summary['domains']:,} domains"
+    found = f"Domains: {summary['domains']:,}"
     if "grains" in summary:
-        found += f" and {summary['grains']:,} grains (ARI {summary['agreement']['ari']:.3f})"
+        found += f"; grains: {summary['grains']:,}"
+    if summary["domains"] and summary.get("grains"):
+        found += f" (ARI {summary['agreement']['ari']:.3f})"
     print(f"{found}. Open {folder / 'report.html'}")
 
 
@@ -193,6 +195,20 @@ def export(
     wanted = [name for entry in formats or () for name in words(entry)]
     for path in lg.export(folder, target, formats=wanted, overwrite=overwrite):
         print(f"Saved {path}")
+
+
+@app.command()
+def view(
+    folder: Annotated[Path, typer.Argument(metavar="RESULT", help="A result folder.")],
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Default: any free port.", show_default=False)
+    ] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in the browser.")] = True,
+) -> None:
+    """Explore a result in the browser: click a point, and find everything like it."""
+    from lattice_genome.explorer.server import serve
+
+    serve(folder, port=port, browser=browser)
 
 
 app.command()(compare.compare)

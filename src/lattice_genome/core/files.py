@@ -1,5 +1,6 @@
 """Writing without losing anything: no overwriting unasked, and no half-written result."""
 
+import re
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -52,10 +53,16 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def check_replaceable(path: Path, overwrite: bool) -> None:
-    """Like `check_free`, but the only folder with contents that is ever replaced is a Zarr store."""
+def check_replaceable(path: Path, overwrite: bool, own: str = "") -> None:
+    """Like `check_free`, but a folder is replaced only if it is a Zarr store, or if all its files
+    have names of our `own` pattern.
+    """
     check_free(path, overwrite)
-    if path.is_dir() and any(path.iterdir()) and not (path / ".zgroup").exists():
+    if (
+        path.is_dir()
+        and not (path / ".zgroup").exists()
+        and not all(re.fullmatch(own, file.name) for file in path.iterdir())
+    ):
         raise InputError(f"{path}: it is a folder that holds other files. Choose another name.")
 
 
@@ -79,9 +86,9 @@ def locked(lock: Path, what: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+def replacing(path: Path, *, overwrite: bool = False, own: str = "") -> Iterator[Path]:
     """Yield a name to write to, which becomes `path` once the block has succeeded."""
-    check_replaceable(path, overwrite)
+    check_replaceable(path, overwrite, own)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
     try:

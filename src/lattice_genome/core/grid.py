@@ -146,12 +146,14 @@ class Grid:
 
     def mask(self, keep: Array) -> "Grid":
         """Return the grid without the points where `keep` is false. One map's mask serves a stack."""
-        if np.shape(keep) not in (self.shape, self.shape[-2:]) or not np.any(
-            self.exists & (keep != 0)
-        ):
+        if np.shape(keep) not in (self.shape, self.shape[-2:]):
             raise InputError(
-                f"the mask must keep some points of a map of {self.shape}, but has shape "
-                f"{np.shape(keep)}."
+                f"the mask has shape {np.shape(keep)}, but the map {self.shape}. Give a pixel a "
+                "point."
+            )
+        if not np.any(self.exists & (keep != 0)):
+            raise InputError(
+                "the mask keeps no point. It must be 0 only where points are left out."
             )
         return replace(self, present=self.exists & (keep != 0))
 

@@ -9,6 +9,7 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.phase import Phase
+from lattice_genome.core.progress import log
 from lattice_genome.core.slabs import Mapped
 from lattice_genome.embeddings.representations import columns
 
@@ -95,7 +96,13 @@ def move_to(genome: Genome, space: Space, size: int | None = None) -> Genome:
         np.zeros(len(own.phases) + 1, np.uint8),
     )
     for place, n in enumerate(present):
-        numbers[n + 1] = matched[place] + 1
+        numbers[n + 1], mine, theirs = (
+            matched[place] + 1,
+            own.phases[n],
+            space.phases[matched[place]],
+        )
+        if mine.sort_key()[0] != theirs.sort_key()[0]:
+            log.warning("Taking %s as %s, whose lattice it has.", mine.describe(), theirs.name)
 
     def rearrange(genes: Array) -> Array:
         moved = np.zeros((*genes.shape[:-1], targets[-1].stop), np.float32)

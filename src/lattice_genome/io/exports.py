@@ -27,14 +27,18 @@ def write_hdf5(path: Path, genome: Genome, maps: Mapping[str, Array], facts: str
         )
 
 
-def write_npy(folder: Path, genome: Genome, maps: Mapping[str, Array]) -> None:
-    """Write ``genes.npy`` and a file for each map."""
-    folder.mkdir()
-    with (folder / "genes.npy").open("wb") as file:
+def write_genes(path: Path, genome: Genome) -> None:
+    with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": tuple(genome.genes.shape)}
         np.lib.format.write_array_header_1_0(file, header)
         for slab in slabs(genome.genes):
             file.write(slab.genes.data)
+
+
+def write_npy(folder: Path, genome: Genome, maps: Mapping[str, Array]) -> None:
+    """Write ``genes.npy`` and a file for each map."""
+    folder.mkdir()
+    write_genes(folder / "genes.npy", genome)
     for name, values in maps.items():
         np.save(folder / f"{name}.npy", values)
 

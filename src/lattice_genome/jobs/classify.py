@@ -14,7 +14,13 @@ from matplotlib.figure import Figure
 from lattice_genome.classify.classifier import Classifier, load_classifier
 from lattice_genome.classify.training import train_classifier
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_free, check_readable, replacing
+from lattice_genome.core.files import (
+    check_free,
+    check_readable,
+    check_replaceable,
+    remove,
+    replacing,
+)
 from lattice_genome.core.grid import Grid
 from lattice_genome.core.progress import task
 from lattice_genome.embeddings.representations import REPRESENTATIONS, degree_of
@@ -25,6 +31,9 @@ from lattice_genome.jobs.tables import write_csv
 from lattice_genome.report.classification import plot_class_map, plot_confusion
 from lattice_genome.report.maps import View
 from lattice_genome.report.page import Card, map_inches, render
+
+#: The names of the files that `predict` writes beside its table.
+_EXTRAS = r"files\.csv|\d+_.*\.png"
 
 
 @dataclass(frozen=True)
@@ -180,8 +189,8 @@ def predict(
     space, settings = classifier.space, replace(Settings.of(options), drop=classifier.space.dropped)
     if space.kind in REPRESENTATIONS:
         settings = replace(settings, genes=space.kind, degree=degree_of(space))
-    for path in (output, extras):
-        check_free(path, overwrite)
+    check_free(output, overwrite)
+    check_replaceable(extras, overwrite, _EXTRAS)
     shared, tables, grids = Shared(settings, classifier.encoder), [], []
     with task("Classifying", len(files)) as advance:
         for file, rotation in zip(files, _rotations(rotations or {}, files, [0.0] * len(files))):
@@ -214,7 +223,8 @@ def predict(
         )
     with replacing(output, overwrite=overwrite) as draft:
         write_csv(pd.concat(tables).round(6), draft)
-    extras.mkdir(exist_ok=True)
+    remove(extras)
+    extras.mkdir()
     write_csv(pd.DataFrame(rows).round(6), extras / "files.csv")
     with task("Drawing class maps", len(files)) as advance:
         for index, (file, table, grid) in enumerate(zip(files, tables, grids), 1):

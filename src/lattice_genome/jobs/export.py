@@ -8,7 +8,7 @@ import numpy as np
 
 from lattice_genome.analysis.components import component_map
 from lattice_genome.core.errors import InputError, choose
-from lattice_genome.core.files import check_free, check_space, remove, replacing
+from lattice_genome.core.files import check_replaceable, check_space, replacing
 from lattice_genome.core.progress import task
 from lattice_genome.crystal.rotations import to_euler
 from lattice_genome.io import ang, ctf, exports
@@ -23,6 +23,12 @@ def _why_not(result: Result, format: str) -> str | None:
     if format == "ctf" and result.genome.grid.hexagonal:
         return "a .ctf file cannot hold its hexagonal grid. Export it as ang."
     return None
+
+
+def _own_files(result: Result, format: str) -> str:
+    """A pattern for the names in a folder that an earlier export wrote."""
+    arrays = "|".join([*result.maps, "genes|valid|component_rgb|(lvs|gos|euler)_deg|[xyz]_um"])
+    return rf"({arrays})\.npy" if format == "npy" else rf"section_\d+\.{format}"
 
 
 def _write(result: Result, format: str, path: Path) -> None:
@@ -41,6 +47,8 @@ def _write(result: Result, format: str, path: Path) -> None:
     if scan.quaternions is not None:
         maps["euler_deg"] = np.degrees(to_euler(scan.quaternions)).astype(np.float32)
         maps["gos_deg"] = result.survey().grains.paint(result.survey().gos.astype(np.float32))
+    if path.suffix == ".npy":
+        return exports.write_genes(path, genome)
     if format == "h5":
         return exports.write_hdf5(path, genome, maps, json.dumps(result.summary))
     return (exports.write_npy if format == "npy" else exports.write_vti)(path, genome, maps)
@@ -65,9 +73,18 @@ def export(
         choose("format", name.lstrip(".").lower().replace("hdf5", "h5"), FORMATS)
         for name in formats
     ]
-    single = output.suffix.lower().replace("hdf5", "h5")[1:]
-    if single in FORMATS.keys() - {"npy"} and formats in ([], [single]):
+    single = (
+        output.suffix.lower().replace("hdf5", "h5")[1:]
+        if not output.is_dir() or output.suffix[1:] in FORMATS
+        else ""
+    )
+    if single in FORMATS and formats in ([], [single]):
         targets = {single: output}
+    elif single.isalpha():
+        raise InputError(
+            f"{output}: its extension does not name the format. Give a folder, or one of: "
+            f"{', '.join(FORMATS)}."
+        )
     else:
         targets = {
             f: output / FORMATS[f] for f in formats or FORMATS if formats or not _why_not(result, f)
@@ -75,17 +92,11 @@ def export(
     for format, path in targets.items():
         if reason := _why_not(result, format):
             raise InputError(f"{folder}: {reason}")
-        check_free(path, overwrite)
-        if path.is_dir() and any(file.suffix != f".{format}" for file in path.iterdir()):
-            raise InputError(
-                f"{path}: it is a folder that holds other files. Choose another output."
-            )
+        check_replaceable(path, overwrite, _own_files(result, format))
     check_space(output, len(targets) * result.genome.grid.size * (4 * result.genome.size + 100))
     with task("Exporting", len(targets)) as advance:
         for format, path in targets.items():
-            if path.is_dir():
-                remove(path)
-            with replacing(path, overwrite=overwrite) as draft:
+            with replacing(path, overwrite=overwrite, own=_own_files(result, format)) as draft:
                 _write(result, format, draft)
             advance(1)
     return list(targets.values())

@@ -1,6 +1,7 @@
 """From whatever the user gives to scans, and to genomes in one space."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,13 +13,14 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.genome import Genome
+from lattice_genome.core.patterns import Patterns
 from lattice_genome.core.scan import Origin, Scan
 from lattice_genome.core.store import load_genome
 from lattice_genome.embeddings.representations import REPRESENTATIONS, degree_of, embed
 from lattice_genome.io import arrays
 from lattice_genome.io.loading import READERS, list_files, load
 from lattice_genome.io.options import ReadOptions
-from lattice_genome.jobs.results import load_result
+from lattice_genome.jobs.results import Result, load_result
 from lattice_genome.jobs.settings import Settings
 
 if TYPE_CHECKING:
@@ -81,6 +83,8 @@ def _read_mask(path: Path) -> Array:
     from lattice_genome.io.images import read_image
 
     check_readable(path)
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        raise InputError(f"{path}: JPEG blurs the edges of a mask. Save it as PNG.")
     try:
         return (
             np.load(path, allow_pickle=False) if path.suffix.lower() == ".npy" else read_image(path)
@@ -89,17 +93,34 @@ def _read_mask(path: Path) -> Array:
         raise InputError(f"{path}: it is not a mask. Give an image or a .npy array.") from None
 
 
+def measured_patterns(result: Result) -> Patterns | None:
+    """Open the patterns that a result was made from, if they are where they were or inside it."""
+    was = result.scan.origin.path
+    if was is None or result.genome.error is None or was.resolve() == result.folder.resolve():
+        return None
+    for path in (was, result.folder / was.name):
+        with suppress(InputError, OSError, RecursionError):
+            scan = open_input(path, Settings.of(result.summary["settings"]))[0]
+            if scan.grid.shape == result.genome.grid.shape:
+                return scan.patterns
+    return None
+
+
 def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
     """Return the chosen part of the scan, and of the genome if the input already is one.
 
-    The scan of a result has its orientations, and that of any other genome is a bare grid.
+    The scan of a result has its orientations and patterns, and that of any other genome is a bare grid.
     """
     if isinstance(source, Scan | Genome):
         scan, genome = (source, None) if isinstance(source, Scan) else (Scan(source.grid), source)
     elif ((path := Path(source)) / "maps.zarr").exists():
         result = load_result(path)
         scan, genome = (
-            replace(result.scan, origin=Origin("result", path, frame=result.scan.origin.frame)),
+            replace(
+                result.scan,
+                patterns=measured_patterns(result),
+                origin=Origin("result", path, frame=result.scan.origin.frame),
+            ),
             result.genome,
         )
     elif (genome := open_genome(path, ReadOptions(**settings.reading))) is not None:
@@ -114,8 +135,12 @@ def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
             scan, genome = scan.mask(keep), genome and genome.mask(keep)
         if settings.crop:
             window = [slice(*ends) for ends in zip(settings.crop[::2], settings.crop[1::2])]
+            window = [slice(None)] * (scan.grid.ndim - len(window)) + window  # of every section
             scan, genome = scan.crop(*window), genome and genome.crop(*window)
-    return scan.filter(min_ci=settings.min_ci, max_mad=settings.max_mad), genome
+    scan = scan.filter(min_ci=settings.min_ci, max_mad=settings.max_mad)
+    if genome is not None and genome.phase is not None and scan.phase is not None:
+        genome = replace(genome, valid=genome.valid & scan.indexed)
+    return scan, genome
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A result folder, opened again."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ def save_signature(path: Path, survey: Survey) -> None:
     """Store what `most_alike` needs. Signatures are always of the default domains."""
     settings = survey.domains.settings
     if (settings["method"], settings.get("coarseness"), settings["min_size"]) != ("contrast", 1, 6):
-        survey = replace(survey, domains=segment(survey.genome))
+        survey = survey.with_domains(segment(survey.genome))
     if survey.domains.count:
         write_json(path, {"format_version": VERSION, **asdict(signature(survey))}, indent=None)
 

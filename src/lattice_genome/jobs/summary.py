@@ -70,6 +70,11 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
         summary["notes"] += filter(None, [genome.fit_advice()])
         if blank := int(np.sum(survey.scan.has_pattern & ~genome.valid)):
             summary["notes"].append(f"{blank:,} patterns are blank, and have no gene.")
+    if not domains.count:
+        summary["notes"].append(
+            f"No region has {domains.settings['min_size']} points, so there is no domain. Try a "
+            "lower --min-size."
+        )
     if survey.scaled:
         constants = zip(genome.space.phases, embeddings(genome.space))
         summary["angle_scales"] = [{"phase": p.name, "scale": e.scale} for p, e in constants]

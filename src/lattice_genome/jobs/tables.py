@@ -80,7 +80,10 @@ def write_tables(folder: Path, survey: Survey, first: Sequence[int] = ()) -> Non
             write_csv(table, folder / f"{name}.csv")
         for part in batches(grid.size, 2**17):
             points = part.start + np.flatnonzero(grid.exists.ravel()[part])
-            index = np.add(np.unravel_index(points, grid.shape), np.reshape(first or 0, (-1, 1)))
+            index = np.add(
+                np.unravel_index(points, grid.shape),
+                np.reshape([0, 0, 0, *first][-grid.ndim :], (-1, 1)),
+            )
             columns = dict(zip(("section", "row", "column")[-grid.ndim :], index))
             columns |= zip(("x_um", "y_um", "z_um"), grid.positions(points).T)
             columns |= {name: values.ravel()[points] for name, values in maps.items()}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib_scalebar.scalebar import ScaleBar
 
@@ -38,7 +39,7 @@ class View:
         middle = self.grid.shape[0] // 2 if self.grid.ndim == 3 else 0
         return middle if self.section is None else self.section
 
-    @property
+    @cached_property
     def extent(self) -> tuple[float, float, float, float]:
         (rows, columns), (dy, dx) = self.grid.shape[-2:], self.grid.step[-2:]
         top, left = self.grid.origin[-2] - dy / 2, self.grid.origin[-1] - dx / 2
@@ -50,6 +51,25 @@ class View:
             left + (columns + shifted.max(initial=0)) * dx,
             top,
             top + rows * dy,
+        )
+
+    def whole_steps(
+        self, left: float, right: float, top: float, bottom: float
+    ) -> tuple[float, float, float, float] | None:
+        """Widen a window to whole steps, and cut it to this view. None if nothing is left."""
+        outer, (dy, dx), window = self.extent, self.grid.step[-2:], []
+        for low, high, first, last, step in (
+            (left, right, *outer[:2], dx),
+            (top, bottom, *outer[2:], dy),
+        ):
+            window += [
+                max(first, first + (low - first) // step * step),
+                min(last, first - (first - high) // step * step),
+            ]
+        return (
+            (window[0], window[1], window[2], window[3])
+            if window[0] < window[1] and window[2] < window[3]
+            else None
         )
 
     @property
@@ -85,7 +105,11 @@ class View:
 
     @cached_property
     def _order(self) -> Array:
-        return np.where(self.points >= 0, np.searchsorted(self.shown, self.points), -1)
+        if not len(self.shown):
+            return self.points
+        places = np.zeros(self.shown[-1] - self.shown[0] + 1, np.int32)
+        places[self.shown - self.shown[0]] = np.arange(len(self.shown))
+        return np.where(self.points >= 0, places.take(self.points - self.shown[0], mode="clip"), -1)
 
     def raster(self, shown: Array, missing: float = 0) -> Array:
         """Return the image of a value for each `shown` point."""
@@ -98,10 +122,10 @@ class View:
             np.rint(255 * np.hstack([np.nan_to_num(colours[:, :3]), known])).astype(np.uint8)
         )
 
-    def outline(self, regions: Regions) -> Array:
+    def outline(self, regions: Regions, *, thick: bool = False) -> Array:
         """Return which pixels lie on a boundary."""
         labels, on = self.raster(self.pick(regions.labels), -1), np.zeros(self.points.shape, bool)
-        thick = len(self.shown) * 20 < labels.size
+        thick = thick or len(self.shown) * 20 < labels.size
         for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
             edge = (labels[one] != labels[other]) & (labels[one] >= 0) & (labels[other] >= 0)
             on[one] |= edge
@@ -132,6 +156,8 @@ def plot_image(ax: Axes, view: View, image: Array) -> None:
     bar.fixed_value, bar.fixed_units = _round_down(0.25 * (right - left)), "µm"
     bar.width_fraction = 0.012 * max(1, 1 / view.aspect)
     bar.scale_formatter = lambda value, unit: f"{value:g} µm"
+    if view.aspect < 0.3:  # inside, it would hide much of a thin map
+        bar.bbox_to_anchor, bar.bbox_transform, bar.location = (1, 1), ax.transAxes, "lower right"
     ax.add_artist(bar)
 
 
@@ -160,14 +186,24 @@ def plot_shown(ax: Axes, view: View, colours: Array, boundaries: Regions | None 
     image = view.colour(colours)
     if boundaries is not None:
         image[view.outline(boundaries)] = 0, 0, 0, 255
-    if view.flagged is not None and view.flagged.any():
-        stripes = np.sum(np.indices(image.shape[:2]), 0) % 16
-        on = view.raster(view.pick(view.flagged))
+    plot_image(ax, view, flag(image, view))
+
+
+def flag(image: Array, view: View) -> Array:
+    """Stripe the view's flagged points on an RGBA image of it."""
+    if view.flagged is not None and (flagged := view.pick(view.flagged)).any():
+        stripes, on = np.sum(np.indices(image.shape[:2]), 0) % 16, view.raster(flagged)
         image[on & (stripes < 8)], image[on & (stripes < 4)] = (
             (255, 255, 255, 255),
             (200, 0, 0, 255),
         )
-    plot_image(ax, view, image)
+    return image
+
+
+def value_colours(values: Array, cmap: str, limits: tuple[float, float]) -> Array:
+    return np.where(
+        np.isfinite(values)[:, None], colormaps[cmap](Normalize(*limits)(values)), np.nan
+    )
 
 
 def colour_limits(values: Array, *, signed: bool = False) -> tuple[float, float]:
@@ -193,29 +229,28 @@ def plot_map(
     floor: float | None = None,
 ) -> None:
     """Draw a grid-shaped value with a colour bar, on which a noise `floor` can be marked."""
-    from matplotlib.cm import ScalarMappable
-
     view = as_view(where)
     shown = view.pick(values)
-    norm = Normalize(*(limits or colour_limits(shown, signed=bool(np.any(shown < 0)))))
-    colours = np.where(np.isfinite(shown)[:, None], colormaps[cmap](norm(shown)), np.nan)
-    plot_shown(ax, view, colours, boundaries)
-    beyond = np.any(shown < norm.vmin) + 2 * np.any(shown > norm.vmax)
+    limits = limits or colour_limits(shown, signed=bool(np.any(shown < 0)))
+    plot_shown(ax, view, value_colours(shown, cmap, limits), boundaries)
+    bar = add_colour_bar(ax, view, shown, label, cmap, limits)
+    if floor is not None and 0 < floor < limits[1]:
+        (bar.axvline if view.aspect < 0.5 else bar.axhline)(floor, color="white", linewidth=1.5)
+
+
+def add_colour_bar(
+    ax: Axes, view: View, shown: Array, label: str, cmap: str, limits: tuple[float, float]
+) -> Axes:
+    """Put a colour bar beside a map, or under a wide one. It ends in a point where values go on."""
+    beyond = np.any(shown < limits[0]) + 2 * np.any(shown > limits[1])
     options: dict[str, Any] = {"label": label, "extend": ["neither", "min", "max", "both"][beyond]}
     if view.aspect < 0.5:
-        options |= {
-            "cax": ax.inset_axes((0.15, -0.06 / view.aspect, 0.7, 0.03 / view.aspect)),
-            "orientation": "horizontal",
-        }
+        bar = ax.inset_axes((0.15, -0.06 / view.aspect, 0.7, 0.03 / view.aspect))
+        options["orientation"] = "horizontal"
     else:
-        options["cax"] = ax.inset_axes(
-            (1 + 0.03 * max(1, view.aspect), 0, 0.035 * max(1, view.aspect), 1)
-        )
-    bar = ax.figure.colorbar(ScalarMappable(norm, cmap), **options)
-    if floor is not None and 0 < floor < (norm.vmax or 0):
-        (bar.ax.axvline if view.aspect < 0.5 else bar.ax.axhline)(
-            floor, color="white", linewidth=1.5
-        )
+        bar = ax.inset_axes((1 + 0.03 * max(1, view.aspect), 0, 0.035 * max(1, view.aspect), 1))
+    ax.figure.colorbar(ScalarMappable(Normalize(*limits), cmap), cax=bar, **options)
+    return bar
 
 
 def label_colours(labels: Array) -> Array:

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,8 @@ STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "svg.hashsalt": "lattice-genome",
     "pdf.fonttype": 42,
+    "savefig.bbox": "tight",
+    "savefig.pad_inches": 0.04,
 }
 
 
@@ -84,7 +87,11 @@ def map_card(name: str, title: str, reading: str, view: View, plot: Callable[[Ax
 
 def render(card: Card, folder: Path, format: str = "png") -> str:
     """Save the card's figure, and return it as a PNG for the page."""
-    with matplotlib.style.context(["default", STYLE]):
+    # A map too thin for the automatic layout is still drawn, and cropped to what it holds.
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "constrained_layout not applied|Attempting to set identical"
+        )
         figure, png = Figure(card.inches, layout="compressed"), io.BytesIO()
         card.draw(figure)
         figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
