@@ -5,6 +5,7 @@ import sys
 import warnings
 
 from lattice_genome.core.errors import InputError
+from lattice_genome.core.progress import starting
 
 
 def main() -> None:
@@ -18,7 +19,8 @@ def main() -> None:
             stream.reconfigure(errors="replace")  # a Windows code page lacks some letters
     warnings.showwarning = lambda message, *_, **__: log.warning("Warning: %s", message)
     try:
-        app(prog_name="lattice-genome")
+        with starting():
+            app(prog_name="lattice-genome")
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

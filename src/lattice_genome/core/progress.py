@@ -1,6 +1,7 @@
 """Progress: a bar in a terminal or notebook, and otherwise lines in the log."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -8,6 +9,19 @@ from contextvars import ContextVar
 
 log = logging.getLogger("lattice_genome")
 _showing = ContextVar("showing", default=False)
+_begun = threading.Event()
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """Say that libraries are loading, if a second and a half passes before the first task."""
+    _begun.clear()
+    timer = threading.Timer(1.5, lambda: _begun.is_set() or log.info("Loading libraries"))
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 @contextmanager
@@ -20,6 +34,7 @@ def task(label: str, total: int | None = None, unit: str = "") -> Iterator[Calla
         yield lambda amount: None
         return
 
+    _begun.set()
     from rich import progress
     from rich.console import Console
 

@@ -46,7 +46,7 @@ def principal_axes(images: Tensor, count: int) -> Tensor:
 
 def _read_sample(
     scans: Sequence[Scan], rng: np.random.Generator
-) -> tuple[Correction, float, Tensor, Tensor]:
+) -> tuple[Correction, float, Tensor, list[Tensor]]:
     """Return the first scan's correction and band share, then images and neighbours' differences.
 
     Later scans are brought to the first's pattern centre, and their bands to its strength.
@@ -77,10 +77,10 @@ def _read_sample(
         differences.append((first[: len(second)] - second).mul_(scale))
         images.append(first.mul_(scale))
         del sample
-    first, second = torch.cat(images) if len(images) > 1 else images[0], torch.cat(differences)
+    first = torch.cat(images) if len(images) > 1 else images[0]
     del images
     first = first[rng.permutation(np.flatnonzero(first[:, 0].isfinite()))]
-    return own, share, first, second[second[:, 0].isfinite()]
+    return own, share, first, [pairs[pairs[:, 0].isfinite()] for pairs in differences]
 
 
 def _affordable(scan: Scan) -> int:
@@ -161,7 +161,9 @@ def train_encoder(
         images = images.to(processor)
         if isinstance(network, VAE):
             scores = encoder.project(images)
-            noise = _noise(encoder.project(differences.to(processor)), scores)
+            # The noisiest scan decides, or its noise would be learnt as structure.
+            noises = [_noise(encoder.project(pairs.to(processor)), scores) for pairs in differences]
+            noise = torch.stack(noises).amax(0)
             fit_vae(network, scores[held:], scores[:held], noise)
     facts |= _held_out_facts(encoder, images[:held])
     return encoder.cpu()
