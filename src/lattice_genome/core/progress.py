@@ -16,7 +16,7 @@ _begun = threading.Event()
 def starting() -> Iterator[None]:
     """Say that libraries are loading, if a second and a half passes before the first task."""
     _begun.clear()
-    timer = threading.Timer(1.5, lambda: _begun.is_set() or log.info("Loading libraries"))
+    timer = threading.Timer(1.5, lambda: None if _begun.is_set() else log.info("Loading libraries"))
     timer.start()
     try:
         yield

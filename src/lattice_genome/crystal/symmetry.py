@@ -12,7 +12,7 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.phase import Phase
 from lattice_genome.crystal.rotations import IDENTITY, about_axis, inverse, multiply
 
-X, Y, Z, DIAGONAL = (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)
+X, Z, DIAGONAL = (1, 0, 0), (0, 0, 1), (1, 1, 1)
 
 #: (axis, order) in the standard setting: the main axis along z, and a two-fold axis along x.
 _GENERATORS = {

@@ -15,6 +15,7 @@ from lattice_genome.core.scan import Scan
 from lattice_genome.embeddings.representations import REPRESENTATIONS
 from lattice_genome.io.text import read_text
 
+_FILES = ("partner", "mask", "encoder")
 _SEGMENTING = ("method", "coarseness", "percentile", "angle", "distance", "min_size")
 
 
@@ -108,6 +109,7 @@ class Settings:
                     f"the setting {name} cannot be {value!r}. Give "
                     f"{kinds[name].removeprefix('<class ').strip('>')}."
                 )
+        plain |= {name: str(Path(plain[name]).resolve()) for name in _FILES if plain.get(name)}
         return cls(**plain)
 
     def __post_init__(self) -> None:
@@ -170,12 +172,12 @@ def _read_settings(path: Path) -> dict[str, Any]:
         ) from None
     found.pop("settings", None)
     found.pop("scheduler", None)  # a file from elsewhere must not decide where data is sent
-    files = (name for name in ("partner", "mask", "encoder") if isinstance(found.get(name), str))
+    files = (name for name in _FILES if isinstance(found.get(name), str))
     return found | {name: path.parent / found[name] for name in files}
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, PurePath):
-        return str(Path(value).resolve())
+        return str(value)
     value = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(_plain, value)) if isinstance(value, list | tuple | range) else value
