@@ -128,8 +128,8 @@ class SimulatedSource:
                 q = quaternions.reshape(-1, 4)[lattices[chosen]]
                 turns = Rotation(rotations.multiply(rotations.inverse(q), FRAMES["edax-2"]))
                 detector = EBSDDetector(self.shape, pc=centres[chosen], sample_tilt=70)
-                made = master.get_patterns(turns, detector, compute=True, show_progressbar=False)
-                bands[chosen] = made.data.reshape(-1, *self.shape)
+                made = master.get_patterns(turns, detector).data  # lazy, and never for a cluster
+                bands[chosen] = made.compute(scheduler="threads").reshape(-1, *self.shape)
         return bands
 
 
