@@ -46,7 +46,7 @@ def principal_axes(images: Tensor, count: int) -> Tensor:
 
 def _read_sample(
     scans: Sequence[Scan], rng: np.random.Generator
-) -> tuple[Correction, float, Tensor, list[Tensor]]:
+) -> tuple[Correction, float, Tensor, Tensor]:
     """Return the first scan's correction and band share, then images and neighbours' differences.
 
     Later scans are brought to the first's pattern centre, and their bands to its strength.
@@ -77,10 +77,10 @@ def _read_sample(
         differences.append((first[: len(second)] - second).mul_(scale))
         images.append(first.mul_(scale))
         del sample
-    first = torch.cat(images) if len(images) > 1 else images[0]
+    first, second = torch.cat(images) if len(images) > 1 else images[0], torch.cat(differences)
     del images
     first = first[rng.permutation(np.flatnonzero(first[:, 0].isfinite()))]
-    return own, share, first, [pairs[pairs[:, 0].isfinite()] for pairs in differences]
+    return own, share, first, second[second[:, 0].isfinite()]
 
 
 def _affordable(scan: Scan) -> int:
@@ -111,7 +111,11 @@ def _held_out_facts(encoder: Encoder, images: Tensor) -> dict[str, float]:
 
 
 def _noise(differences: Tensor, scores: Tensor) -> Tensor:
-    """Noise variance of each score, from the more alike half of the pairs of neighbours."""
+    """Noise variance of each score, from the more alike half of the pairs of neighbours.
+
+    Of several scans this follows the cleaner ones. Following the noisiest would erase the slight
+    bending that the others show.
+    """
     squared = differences.square()
     alike = squared[squared.sum(1) <= squared.sum(1).median()] if len(squared) else squared
     return (alike.mean(0) / 2).nan_to_num().clamp(min=_LEAST_NOISE * scores.square().mean())
@@ -161,9 +165,7 @@ def train_encoder(
         images = images.to(processor)
         if isinstance(network, VAE):
             scores = encoder.project(images)
-            # The noisiest scan decides, or its noise would be learnt as structure.
-            noises = [_noise(encoder.project(pairs.to(processor)), scores) for pairs in differences]
-            noise = torch.stack(noises).amax(0)
+            noise = _noise(encoder.project(differences.to(processor)), scores)
             fit_vae(network, scores[held:], scores[:held], noise)
     facts |= _held_out_facts(encoder, images[:held])
     return encoder.cpu()
