@@ -86,6 +86,7 @@ def explorer():
     with browser.browser_page() as page:
         start = time.perf_counter()
         with browser.served(WORK / "paper") as address:
+            page.set_default_timeout(10_000)
             browser.open_explorer(page, address)
             print(
                 f"Explorer, 900 x 1000 x 128: open in {time.perf_counter() - start:.1f} s, target "
@@ -103,7 +104,7 @@ def explorer():
             actions = {
                 "a click": click,
                 "a move of the coarseness": lambda: redrawn(
-                    lambda: browser.slide(page, "coarseness", 1)
+                    lambda: browser.slide(page, "coarseness", 0.96)
                 ),
                 "the paper's method": lambda: redrawn(page.get_by_text("Paper's p").click),
                 "a move of its percentile": lambda: redrawn(

@@ -78,7 +78,7 @@ class Specimen:
         )
         self.images(point)
         angles_from(self.genome, point)
-        _ = self.hierarchy, self.survey.domain_rows
+        _ = self.hierarchy, self.searched, self.survey.domain_rows
 
     def resegmented(self, options: dict[str, Any]) -> Survey:
         """The survey at another ``coarseness`` or ``percentile``."""
