@@ -103,7 +103,8 @@ def plot_pole_figure(ax: Axes, quaternions: Array, phase: Phase, family: str) ->
     ax.figure.colorbar(ax.contourf(x, y, density, levels), ax=ax, label="× random", shrink=0.7)
     ax.text(1.04, 0, "x", va="center")
     ax.text(0, 1.04, "y", ha="center", va="top")
-    ax.set(title=family, aspect=1, xlim=(-1.02, 1.15), ylim=(1.2, -1.02))
+    ax.set_title(f"{plain(phase.describe())}\n{family}", size=9)
+    ax.set(aspect=1, xlim=(-1.02, 1.15), ylim=(1.2, -1.02))
     ax.set_axis_off()
 
 
@@ -111,19 +112,13 @@ def plot_pole_figures(figure: Figure, scan: Scan) -> None:
     """Draw a row of pole figures for each phase, from up to 100,000 of its points."""
     quaternions, phase = scan.require_orientations()
     numbers = present_phases(scan)
-    rows = figure.add_gridspec(len(numbers), 1)
+    places = figure.add_gridspec(len(numbers), 3)
     for row, number in enumerate(numbers):
-        panel, crystal, points = (
-            figure.add_subfigure(rows[row]),
-            scan.phases[number - 1],
-            np.flatnonzero(phase == number),
-        )
+        crystal, points = scan.phases[number - 1], np.flatnonzero(phase == number)
         points = np.random.default_rng(0).choice(points, min(len(points), 100_000), replace=False)
-        panel.suptitle(plain(crystal.describe()), size=9)
-        for place, family in enumerate(families(crystal), 1):
-            plot_pole_figure(
-                panel.add_subplot(1, 3, place), quaternions.reshape(-1, 4)[points], crystal, family
-            )
+        for column, family in enumerate(families(crystal)):
+            ax = figure.add_subplot(places[row, column])
+            plot_pole_figure(ax, quaternions.reshape(-1, 4)[points], crystal, family)
 
 
 def present_phases(scan: Scan) -> Array:
