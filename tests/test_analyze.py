@@ -106,3 +106,13 @@ def test_the_real_inconel_scan(inconel, tmp_path):
     genome, scan = lg.load_genome(tmp_path / "out"), lg.load(inconel)
     default = lg.agreement(lg.segment(genome), lg.find_grains(scan))
     assert default.ari >= 0.98 and default.unassigned < 0.01
+
+
+@pytest.mark.parametrize("shape", [(3, 300), (300, 3)])
+def test_a_thin_strip_gets_a_report(cli, tmp_path, shape):
+    rng = np.random.default_rng(0)
+    genes = rng.normal(size=(10, 8))[np.indices(shape).max(0) // 30]
+    np.save(tmp_path / "strip.npy", genes + 0.05 * rng.normal(size=genes.shape))
+    cli("analyze", tmp_path / "strip.npy", "-o", tmp_path / "out", "--step", 0.5)
+    assert len(pd.read_csv(tmp_path / "out/domains.csv")) == 10
+    assert (tmp_path / "out/report.html").exists()

@@ -154,7 +154,7 @@ def plot_image(ax: Axes, view: View, image: Array) -> None:
         1, "µm", fixed_value=None, location="lower right", box_alpha=0.85, border_pad=0.3
     )
     bar.fixed_value, bar.fixed_units = _round_down(0.25 * (right - left)), "µm"
-    bar.width_fraction = 0.012 * max(1, 1 / view.aspect)
+    bar.width_fraction = float(np.clip(0.012 / view.aspect, 0.012, 1))
     bar.scale_formatter = lambda value, unit: f"{value:g} µm"
     if view.aspect < 0.3:  # inside, it would hide much of a thin map
         bar.bbox_to_anchor, bar.bbox_transform, bar.location = (1, 1), ax.transAxes, "lower right"
