@@ -158,6 +158,8 @@ def plot_image(ax: Axes, view: View, image: Array) -> None:
     bar.scale_formatter = lambda value, unit: f"{value:g} µm"
     if view.aspect < 0.3:  # inside, it would hide much of a thin map
         bar.bbox_to_anchor, bar.bbox_transform, bar.location = (1, 1), ax.transAxes, "lower right"
+        # The bar reports no extent, so blank lines keep the crop from cutting it off.
+        ax.text(1, 1, " \n \n ", transform=ax.transAxes, ha="right", va="bottom", size="large")
     ax.add_artist(bar)
 
 
