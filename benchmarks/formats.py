@@ -101,8 +101,8 @@ def exports():
     theirs = mtex("values", path)
     print(
         f"hematite.oh5 with its symmetry: {lg.find_grains(scan).count} grains and KAM "
-        f"{np.nanmean(lg.kam(scan)):.4f}°; "
-        f"MTEX: {theirs['grains']} and {np.nanmean(theirs['kam']):.4f}°"
+        f"{np.nanmean(lg.kam(scan)):.4f}°; MTEX: {theirs['grains']} and "
+        f"{np.nanmean(theirs['kam']):.4f}°"
     )
 
 

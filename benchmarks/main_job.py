@@ -66,10 +66,8 @@ def lean_klvs(genes):
 
 
 def plain_search(genes):
-    index, flat = (
-        np.arange(genes[..., 0].size).reshape(genes.shape[:2]),
-        genes.reshape(-1, genes.shape[-1]),
-    )
+    index = np.arange(genes[..., 0].size).reshape(genes.shape[:2])
+    flat = genes.reshape(-1, genes.shape[-1])
     sides = ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]))
     i, j = (np.concatenate([index[side[n]].ravel() for side in sides]) for n in (0, 1))
     angle = np.concatenate([plain_angle(genes[a], genes[b]).ravel() for a, b in sides])

@@ -54,10 +54,8 @@ def speed():
 def grod():
     scan = lg.load(SHARED / "data/maps/superalloy.cpr")
     ang.write(scan, path := WORK / "superalloy.ang")
-    ours, theirs = (
-        lg.survey(lg.embed(scan), lg.find_grains(scan)).deviation.ravel(),
-        np.array(mtex("grod", path)),
-    )
+    ours = lg.survey(lg.embed(scan), lg.find_grains(scan)).deviation.ravel()
+    theirs = np.array(mtex("grod", path))
     apart = np.abs(ours - theirs)
     print(
         f"Scaled deviation against MTEX's GROD (mean {theirs.mean():.2f}°): apart by "

@@ -49,10 +49,8 @@ def axes(path, frame):
 def values(path):
     """Each point's KAM in degrees, and the number of grains of six points or more."""
     ebsd = mtex.loadEBSD(path)
-    kam, grains = (
-        mtex.KAM(ebsd, threshold=5 * mtex.degree),
-        mtex.calcGrains(ebsd, angle=5 * mtex.degree),
-    )
+    kam = mtex.KAM(ebsd, threshold=5 * mtex.degree)
+    grains = mtex.calcGrains(ebsd, angle=5 * mtex.degree)
     return {
         "kam": np.degrees(kam).ravel().tolist(),
         "grains": int(np.sum(grains.numPixel >= 6)),

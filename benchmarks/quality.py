@@ -40,10 +40,8 @@ def domains():
     rows = []
     for name in (*MATERIALS, *MAPS, "Inconel"):
         scan = inconel() if name == "Inconel" else recorded(name, SEED)
-        grains, encoders = (
-            lg.find_grains(scan),
-            [lg.train_encoder(scan, kind=kind) for kind in ("pca", "vae")],
-        )
+        grains = lg.find_grains(scan)
+        encoders = [lg.train_encoder(scan, kind=kind) for kind in ("pca", "vae")]
         control, genome = genomes = [encoder.encode(scan) for encoder in encoders]
         found = lg.segment(control, method="percentile"), lg.segment(control), lg.segment(genome)
         scores, errors = [lg.agreement(domains, grains) for domains in found], [np.nan] * 2
@@ -97,11 +95,7 @@ def indexed(scan):
     )
     found = indexer.index_pats(patterns)[0][-1].reshape(scan.grid.shape)
     return lg.Scan(
-        scan.grid,
-        None,
-        inverse(found["quat"]),
-        (found["phase"] >= 0).astype("u1"),
-        scan.phases,
+        scan.grid, None, inverse(found["quat"]), (found["phase"] >= 0).astype("u1"), scan.phases
     )
 
 
@@ -126,10 +120,8 @@ def sensitivity():
     """Twelve grains, each cut by subgrain boundaries of every angle. A boundary counts as detected
     where a point on it has a higher value than one off it 90% of the time (the area under the ROC).
     """
-    angles, rng = (
-        np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1.2, 2]),
-        np.random.default_rng(SEED),
-    )
+    angles = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1.2, 2])
+    rng = np.random.default_rng(SEED)
     strips = [random(12, rng)]
     for angle in angles:
         strips.append(

@@ -9,7 +9,7 @@ import lattice_genome as lg
 from lattice_genome.classify.folds import make_folds
 from lattice_genome.crystal.rotations import about_axis, multiply
 from lattice_genome.io import ang, up
-from lattice_genome.jobs.classify import find_examples
+from lattice_genome.jobs.examples import find_examples
 from lattice_genome.synth.materials import PHASES, PRESETS
 
 

@@ -7,6 +7,8 @@ from helpers import GRIDS, make_genome
 
 import lattice_genome as lg
 from lattice_genome.core import store
+from lattice_genome.io.arrays import read_genes
+from lattice_genome.io.options import ReadOptions
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
@@ -63,3 +65,35 @@ def test_nearest_point_and_crop(hexagonal):
     places = np.random.default_rng(0).uniform([0.8, 0.4], [2.0, 2.0], (500, 2))
     distances = np.linalg.norm(places[:, None] - grid.positions().reshape(-1, 2), axis=-1)
     np.testing.assert_array_equal(grid.nearest(*places.T), distances.argmin(1))
+
+
+MASK = np.eye(4, 5, dtype=bool)
+KEYS = np.s_[
+    ..., 2, 1:3, (1, 2), (1, 2, 0), (..., 1), (2, ..., 1), MASK, (MASK, 1), ([0, 3], [1, 2])
+]
+
+
+@pytest.mark.parametrize("key", KEYS, ids=range(len(KEYS)))
+def test_whatever_is_read_on_demand_is_indexed_like_an_array(key, tmp_path):
+    genes = np.random.default_rng(0).random((4, 5, 6), np.float32)
+    np.save(tmp_path / "genes.npy", genes.reshape(20, 6))
+    stored = read_genes(tmp_path / "genes.npy", ReadOptions(shape=(4, 5)))
+    np.testing.assert_array_equal(stored.genes[key], genes[key])
+    np.testing.assert_array_equal(stored.drop(5).genes[key], genes[..., :5][key])
+    patterns = genes.reshape(4, 5, 2, 3)
+    np.testing.assert_array_equal(lg.load(patterns, step=1).patterns[key], patterns[key])
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"size": 1.5}, "a whole number"),
+        ({"step": "1"}, "a number"),
+        ({"hexagonal": 1}, "true or false"),
+        ({"drop": [0.5]}, "a list of whole numbers"),
+        ({"kind": 3}, "text"),
+    ],
+)
+def test_a_setting_of_the_wrong_type_is_refused_in_plain_words(options, remedy):
+    with pytest.raises(lg.InputError, match=f"Give {remedy}\\."):
+        lg.Settings.of(options)

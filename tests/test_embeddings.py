@@ -149,11 +149,13 @@ def test_phases_match_by_name_and_lattice_not_by_number():
     beta = lg.embed(
         replace(scan, phase=scan.phase - 1, phases=(replace(scan.phases[1], name="A Ti-bcc"),))
     )
-    moved = move_to(beta, common_space([genome, beta]))
+    moved = move_to(beta, common_space([genome, beta]), genome.size)
     np.testing.assert_array_equal(moved.genes[:][beta.valid], genome.genes[beta.valid])
     with pytest.raises(lg.InputError, match="matches none"):
         move_to(
-            lg.embed(replace(scan, phase=scan.phase - 1, phases=(PHASES["ferrite"],))), genome.space
+            lg.embed(replace(scan, phase=scan.phase - 1, phases=(PHASES["ferrite"],))),
+            genome.space,
+            genome.size,
         )
     quaternions, phase = lg.nearest_orientations(genome.genes[0], genome.space)
     np.testing.assert_array_equal(phase, scan.phase[0])

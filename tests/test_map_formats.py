@@ -218,10 +218,8 @@ def test_one_crystal_from_two_vendors(tmp_path, phase):
 )
 def test_the_stored_edax_setting(tmp_path, setting, axis):
     vendors.oim(tmp_path / "a.oh5", BLANK, EULER, setting=setting)
-    scan, half_turn = (
-        lg.load(tmp_path / "a.oh5"),
-        Rotation.from_rotvec(np.pi * np.divide(axis, np.linalg.norm(axis))),
-    )
+    scan = lg.load(tmp_path / "a.oh5")
+    half_turn = Rotation.from_rotvec(np.pi * np.divide(axis, np.linalg.norm(axis)))
     found = Rotation.from_quat(scan.quaternions.reshape(-1, 4), scalar_first=True)
     assert found.approx_equal(
         half_turn * Rotation.from_euler("ZXZ", EULER.reshape(-1, 3)), 1e-6

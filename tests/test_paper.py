@@ -139,9 +139,7 @@ def test_agreement():
         adjusted_rand_score(a, np.maximum(a, b))
     )
     grid, column = lg.Grid.regular((10, 30)), np.tile(np.arange(30), (10, 1))
-    halves, thirds = (
-        lg.Regions(1 + (column >= 10), grid),
-        lg.Regions(1 + (column >= 11) + (column >= 20), grid),
-    )
+    halves = lg.Regions(1 + (column >= 10), grid)
+    thirds = lg.Regions(1 + (column >= 11) + (column >= 20), grid)
     found = lg.agreement(thirds, halves)
     assert (found.boundary_precision, found.boundary_recall) == (0.5, 1)

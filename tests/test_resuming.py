@@ -65,10 +65,8 @@ def failing_at(monkeypatch, owner, name, call, error):
 @pytest.mark.parametrize("points", [7, 100, 5000])
 def test_streaming_equals_encoding_in_memory(path, encoder, points, monkeypatch):
     monkeypatch.setattr(streaming, "CHUNK_POINTS", points)
-    stored, direct = (
-        lg.encode(lg.load(path), encoder, path.parent / "g.zarr", drop=[2]),
-        encoder.encode(lg.load(path), drop=[2]),
-    )
+    stored = lg.encode(lg.load(path), encoder, path.parent / "g.zarr", drop=[2])
+    direct = encoder.encode(lg.load(path), drop=[2])
     np.testing.assert_allclose(stored.genes, direct.genes, atol=1e-4)
     assert stored.space == direct.space and sorted(p.name for p in path.parent.iterdir()) == [
         "a.up2",

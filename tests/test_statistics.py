@@ -119,10 +119,8 @@ def test_chords_of_stripes_and_discs():
 def test_correlation_with_edges_and_holes(kind, any_slabs):
     genome = make_genome(kind)
     found, valid = lg.two_point_correlation(genome, components=3), genome.valid.ravel()
-    scores, places = (
-        lg.principal_components(genome).scores(genome).reshape(-1, 3)[valid],
-        genome.grid.positions().reshape(len(valid), -1)[valid],
-    )
+    scores = lg.principal_components(genome).scores(genome).reshape(-1, 3)[valid]
+    places = genome.grid.positions().reshape(len(valid), -1)[valid]
     products = {}
     for (a, p), (b, q) in itertools.product(zip(scores, places), repeat=2):
         products.setdefault(tuple(np.rint((q - p)[::-1] / found.step).astype(int)), []).append(

@@ -59,6 +59,8 @@ def overlaps(a: Array, b: Array) -> tuple[Array, Array, Array]:
 
 
 def adjusted_rand_index(a: Array, b: Array) -> float:
+    """As scikit-learn's, whose import alone would add a second to every report."""
+
     def pairs(counts: Array) -> float:
         return float(np.sum(counts * (counts - 1.0)) / 2)
 

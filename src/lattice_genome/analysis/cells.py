@@ -57,9 +57,8 @@ def _noise(links: Array, near: Array, far: Array) -> tuple[float, float]:
     one, two = near[first * stride, step], near[links[first * stride, step], step]
     bends = np.maximum(2 * one**2 + 2 * two**2 - far[first * stride, step] ** 2, 0) / 3
     calm, usual = np.quantile(bends, [0.05, 0.4])
-    return float(min(usual, 1.1 * np.quantile(one**2, 0.35))), float(
-        1 - calm / usual
-    ) if usual else 0.0
+    noise = min(usual, 1.1 * np.quantile(one**2, 0.35))
+    return float(noise), float(1 - calm / usual if usual else 0)
 
 
 def _contrast(genome: Genome, links: Array, near: Array, far: Array) -> tuple[Array, float]:
@@ -126,9 +125,8 @@ def find_cells(genome: Genome, jumps: Jumps) -> tuple[Array, Array]:
     than is usual. Each mixed point then goes to the pure one that its genes lead to most directly.
     """
     links, near, valid = jumps.links, jumps.near, genome.valid.ravel()
-    ramps = _ramps(links, near, jumps.far) * (
-        genome.phase is None
-    )  # an indexed point is never mixed
+    # An indexed point is never mixed.
+    ramps = _ramps(links, near, jumps.far) * (genome.phase is None)
     pure = valid & (ramps == 0)
     sample = near[:: 1 + len(near) // 100_000]
     calm = sample[sample < 0.5]

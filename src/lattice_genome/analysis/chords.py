@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lattice_genome.core.compute import Array, kernel, threaded
 from lattice_genome.core.errors import InputError
+from lattice_genome.core.grid import COORDINATES
 from lattice_genome.core.regions import Regions
 
 DIRECTIONS = tuple(range(0, 180, 15))
@@ -37,16 +39,18 @@ def _runs(lines: Array) -> Array:
     return runs
 
 
+def _table(degrees: float, lengths: Array, middles: list[Any], labels: Array) -> pd.DataFrame:
+    columns = {"direction_deg": float(degrees), "length_um": lengths}
+    return pd.DataFrame(columns | dict(zip(COORDINATES, middles), region=labels.astype(int)))
+
+
 def _in_plane(regions: Regions, degrees: float, spacing: int) -> pd.DataFrame:
     grid, along = regions.grid, np.exp(1j * math.radians(degrees))
     (rows, columns), (dy, dx) = grid.shape[-2:], grid.step[-2:]
     pitch, gap = (1 / math.hypot(d.real / dx, d.imag / dy) for d in (along, 1j * along))
     corners = np.array([0, columns * dx, 1j * rows * dy, columns * dx + 1j * rows * dy]) / along
-    across = (
-        spacing
-        * gap
-        * np.arange(corners.imag.min() // (spacing * gap), corners.imag.max() / (spacing * gap) + 1)
-    )
+    gap *= spacing
+    across = gap * np.arange(corners.imag.min() // gap, corners.imag.max() / gap + 1)
     steps = pitch * np.arange(corners.real.min() // pitch - 1, corners.real.max() / pitch + 1)
     origin = complex(grid.origin[-1] + 1e-6 * dx, grid.origin[-2])
     places = origin + along * (steps + 1j * across[:, None])
@@ -59,19 +63,8 @@ def _in_plane(regions: Regions, degrees: float, spacing: int) -> pd.DataFrame:
         middle = origin + along * (
             steps[0] + pitch * (start + end) / 2 + 1j * across[line.astype(int)]
         )
-        where = {"x_um": middle.real, "y_um": middle.imag} | (
-            {"z_um": grid.origin[0] + z * grid.step[0]} if grid.ndim == 3 else {}
-        )
-        parts.append(
-            pd.DataFrame(
-                {
-                    "direction_deg": float(degrees),
-                    "length_um": pitch * (end - start),
-                    **where,
-                    "region": label.astype(int),
-                }
-            )
-        )
+        where = [middle.real, middle.imag, grid.origin[0] + z * grid.step[0]][: grid.ndim]
+        parts.append(_table(degrees, pitch * (end - start), where, label))
     return pd.concat(parts)
 
 
@@ -83,15 +76,8 @@ def _through_sections(regions: Regions, spacing: int) -> pd.DataFrame:
     labels, exists = (a.reshape(len(a), -1)[:, points] for a in (regions.labels, grid.exists))
     line, start, end, label = _runs(np.ascontiguousarray(np.where(exists, labels, -1).T)).T
     x, y, z = grid.positions(points[line.astype(int)]).T
-    where = {"x_um": x, "y_um": y, "z_um": z + grid.step[0] * (start + end) / 2}
-    return pd.DataFrame(
-        {
-            "direction_deg": np.nan,
-            "length_um": grid.step[0] * (end - start),
-            **where,
-            "region": label.astype(int),
-        }
-    )
+    where = [x, y, z + grid.step[0] * (start + end) / 2]
+    return _table(np.nan, grid.step[0] * (end - start), where, label)
 
 
 def chords(

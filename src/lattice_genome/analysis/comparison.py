@@ -1,7 +1,7 @@
 """Distances between whole microstructures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pandas as pd
 from lattice_genome.analysis.signature import PARTS, TURNS, Signature
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.phase import Phase
+from lattice_genome.core.phase import Phase, merge_phases
 from lattice_genome.embeddings.representations import is_isometric
-from lattice_genome.embeddings.spaces import check_comparable, match_phases
+from lattice_genome.embeddings.spaces import check_comparable
 
 #: A part differs if its distance is this many times what sampling gives, and at least this large.
 _SIGNIFICANT, _LEAST = 2.5, {"texture": 0.05, "morphology": 0.05, "deformation": 0.1}
@@ -84,17 +84,9 @@ def _textures(signatures: Sequence[Signature]) -> Array:
     known: list[Phase] = []
     placed = []
     for signature in signatures:
-        own = [
-            (phase, block)
-            for phase, block in zip(signature.space.phases, signature.texture)
-            if block.any()
-        ]
-        matched = match_phases([phase for phase, _ in own], known)
-        for n, (phase, _) in enumerate(own):
-            if n not in matched:
-                matched[n] = len(known)
-                known.append(phase)
-        placed.append({matched[n]: block for n, (_, block) in enumerate(own)})
+        used = [n for n, block in enumerate(signature.texture) if block.any()]
+        places = merge_phases([signature.space.phases[n] for n in used], known)
+        placed.append(dict(zip(places, signature.texture[used])))
     empty = np.zeros_like(signatures[0].texture[0])
     return np.array([[blocks.get(n, empty) for n in range(len(known))] for blocks in placed])
 
@@ -111,15 +103,10 @@ def compare_signatures(
     first = signatures[0]
     for name, signature in zip(names, signatures):
         with about(name):
-            check_comparable(signature.space, first.space)
-            if not first.space.phases and signature.size != first.size:
-                raise InputError(
-                    f"its genes have {signature.size} numbers, not {first.size}. Use one encoder "
-                    "for all."
-                )
+            check_comparable(signature.space, signature.size, first.space, first.size)
     if ignore_rotation and not is_isometric(first.space):
         raise InputError(
-            f"{replace(first.space, phases=()).describe()} cannot be turned with the sample. Use "
+            f"{first.space.family.describe()} cannot be turned with the sample. Use "
             "--genes spectral."
         )
     arrays = (

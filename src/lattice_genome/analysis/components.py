@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lattice_genome.core.compute import Array
+from lattice_genome.core.compute import Array, at_most
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.slabs import Slab, for_slabs, gather, map_slabs
@@ -41,9 +41,7 @@ def sample_genes(genome: Genome, count: int) -> Array:
     """Return the valid genes, or always the same random `count` of them."""
     points = np.flatnonzero(genome.valid)
     if len(points) > count:
-        points = np.sort(
-            np.random.default_rng(0).choice(points, count, replace=False, shuffle=False)
-        )
+        points = np.sort(at_most(count, points))
     return gather(genome.genes, points)
 
 

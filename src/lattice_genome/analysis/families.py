@@ -27,9 +27,7 @@ def group_by_distance(points: Array, weights: Array, reach: Array) -> Array:
             if not groups[member]:
                 founders[count], count = member, count + 1
                 closer = (among[place] < nearest) & (np.arange(len(members)) > place)
-                groups[members[closer]], nearest[closer], groups[member] = (
-                    count,
-                    among[place, closer],
-                    count,
-                )
+                groups[members[closer]] = count
+                nearest[closer] = among[place, closer]
+                groups[member] = count
     return groups

@@ -101,10 +101,8 @@ def _borders(links: Array, cells: Array) -> tuple[Array, Array, Array]:
 
 def _contrasts(genome: Genome, jumps: Jumps, members: Array, ends: Array) -> Array:
     """The distance between the mean genes of each border's cells, less what noise leaves in it."""
-    sizes, squared = (
-        np.maximum(np.bincount(members), 1).astype(np.float32),
-        np.zeros(len(ends), np.float32),
-    )
+    sizes = np.maximum(np.bincount(members), 1).astype(np.float32)
+    squared = np.zeros(len(ends), np.float32)
     for part in dimension_blocks(genome.size, 4 * len(sizes)):
         means = np.zeros((len(sizes), part.stop - part.start), np.float32)
         for slab in slabs(genome.genes):
@@ -129,11 +127,9 @@ def _add(
     for i, cell in enumerate(members):
         if cell:
             stretch = length / np.sqrt(max(squared_length(genes, i), 1e-30)) if length else 1.0
-            weight, gene, mean = (
-                np.float32(scale[i] * stretch / sizes[cell]),
-                genes[i][first:],
-                means[cell],
-            )
+            weight = np.float32(scale[i] * stretch / sizes[cell])
+            gene = genes[i][first:]
+            mean = means[cell]
             for d in range(len(mean)):
                 mean[d] += weight * gene[d]
 
@@ -156,11 +152,9 @@ def _agglomerate(
     count = len(sizes)
     sides, faintest, least = ends.copy().ravel(), np.arange(len(ends)), totals / lengths
     # Each region has a linked list of border sides: side 2 b + s belongs to sides[2 b + s].
-    head, following, degree = (
-        np.full(count, -1),
-        np.empty(len(sides), np.int64),
-        np.zeros(count, np.int64),
-    )
+    head = np.full(count, -1)
+    following = np.empty(len(sides), np.int64)
+    degree = np.zeros(count, np.int64)
     for side, cell in enumerate(sides):
         following[side], head[cell] = head[cell], side
         degree[cell] += 1

@@ -129,10 +129,8 @@ def _sweep(links: Array, levels: Array, count: int) -> tuple[Array, Array, Array
     for level in range(count):
         pairs, first = order[ends[level - 1] if level else 0 : ends[level]], groups
         for pair in pairs:
-            a, b = (
-                find_root(parent, pair // width),
-                find_root(parent, links[pair // width, pair % width]),
-            )
+            a = find_root(parent, pair // width)
+            b = find_root(parent, links[pair // width, pair % width])
             if a != b:
                 a, b = min(a, b), max(a, b)
                 parent[b] = a

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lattice_genome.analysis.agreement import overlaps
 from lattice_genome.core.compute import Array, kernel
-from lattice_genome.core.grid import Grid
+from lattice_genome.core.grid import COORDINATES, Grid
 from lattice_genome.core.neighbours import link, neighbour_sums
 from lattice_genome.core.regions import Regions
 
@@ -23,11 +23,8 @@ def face_sizes(grid: Grid) -> Array:
         return np.divide(grid.cell, grid.step[::-1])
     (dy, dx), depth = grid.step[-2:], grid.cell / math.prod(grid.step[-2:])
     slanted = math.hypot(dy, dx / 2) * dx / (2 * dy)
-    return np.array(
-        [(dy - dx**2 / (4 * dy)) * depth, slanted * depth, slanted * depth, dy * dx][
-            : grid.ndim + 1
-        ]
-    )
+    upright = dy - dx**2 / (4 * dy)
+    return np.array([upright * depth, slanted * depth, slanted * depth, dy * dx][: grid.ndim + 1])
 
 
 @kernel
@@ -54,9 +51,8 @@ def shape_table(regions: Regions) -> pd.DataFrame:
     """
     grid, n, sizes = regions.grid, regions.grid.ndim, regions.sizes[:, None]
     step, stack = np.array(grid.step[::-1]), regions.labels.reshape(-1, *grid.shape[-2:])
-    sums = _moments(stack, grid.shift(np.arange(grid.shape[-2])), regions.count)[
-        :, : n + 1, : n + 1
-    ]
+    sums = _moments(stack, grid.shift(np.arange(grid.shape[-2])), regions.count)
+    sums = sums[:, : n + 1, : n + 1]
     mean = sums[:, 1:, 0] / sizes
     # Each point is a cell with its own extent, so that a line of points has a width.
     spread = sums[:, 1:, 1:] / sizes[..., None] - mean[:, None] * mean[..., None]
@@ -66,7 +62,7 @@ def shape_table(regions: Regions) -> pd.DataFrame:
     diameters = np.sqrt(4 / np.pi * regions.areas) if n == 2 else np.cbrt(6 / np.pi * regions.areas)
     centroids = (sums[:, 0, 1:] + mean) * step + grid.origin[::-1]
     table = {"points": regions.sizes, measure_name(grid): regions.areas, "diameter_um": diameters}
-    table |= zip(("x_um", "y_um", "z_um"), centroids.T)
+    table |= zip(COORDINATES, centroids.T)
     table |= {
         "long_axis_um": axes[:, -1],
         "short_axis_um": axes[:, 0],
@@ -82,7 +78,7 @@ def shape_table(regions: Regions) -> pd.DataFrame:
 def surrounded(grid: Grid, groups: Array) -> Array:
     """Grid-shaped: whether all of a point's neighbours exist and are in its non-zero group."""
     links = link(grid, groups)
-    counts = neighbour_sums(links, np.ones(links.shape, np.float32), grid.size)[1]
+    counts = neighbour_sums(links, np.ones(links.shape, np.float32))[1]
     return counts.reshape(grid.shape) == 2 * links.shape[1]
 
 
@@ -110,10 +106,8 @@ def best_matches(domains: Regions, grains: Regions) -> tuple[Array, Array]:
     """Return the grain that shares most points with each domain (or 0), and its share of them."""
     both = (domains.labels > 0) & (grains.labels > 0)
     domain, grain, shared = overlaps(domains.labels[both], grains.labels[both])
-    order, best, most = (
-        np.argsort(shared, kind="stable"),
-        np.zeros(domains.count, int),
-        np.zeros(domains.count),
-    )
+    order = np.argsort(shared, kind="stable")
+    best = np.zeros(domains.count, int)
+    most = np.zeros(domains.count)
     best[domain[order] - 1], most[domain[order] - 1] = grain[order], shared[order]
     return best, most / domains.sizes

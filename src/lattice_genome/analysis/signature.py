@@ -71,10 +71,8 @@ def _waves(space: Space, size: int) -> list[tuple[slice, Array]]:
 
 def _texture(survey: Survey, weights: Array) -> Array:
     """`weights` is each window's share in each domain. Mean genes are used, as they hold no noise."""
-    genome, phases = (
-        survey.genome,
-        np.tile(np.random.default_rng(1).uniform(0, 2 * np.pi, WAVES), TURNS),
-    )
+    genome = survey.genome
+    phases = np.tile(np.random.default_rng(1).uniform(0, 2 * np.pi, WAVES), TURNS)
     genes = np.nan_to_num(
         survey.means / np.linalg.norm(survey.means, axis=1, keepdims=True).clip(1e-30)
     )
@@ -104,15 +102,13 @@ def _morphology(domains: Regions, points: Array, members: Array) -> Array:
     own, curves = label_at(0, 0), np.empty((len(members), TURNS // 2, len(LAGS)))
     for n, turn in enumerate(np.linspace(0, np.pi, TURNS // 2, endpoint=False)):
         lags, shares = [0.0], [np.ones(len(members))]
-        while (lag := 1.5 * step * 2 ** ((len(lags) - 1) * 2 / 3)) <= reach and shares[-1][
-            0
-        ] > 0.002:
-            other = label_at(lag * math.cos(turn), lag * math.sin(turn))
+        for lag in 1.5 * step * 2 ** (np.arange(64) * 2 / 3):
+            if lag > reach or shares[-1][0] <= 0.002:
+                break
+            other = label_at(float(lag) * math.cos(turn), float(lag) * math.sin(turn))
             both = (own > 0) & (other > 0)
-            same, tried = (
-                members @ (both & (own == other)).astype(np.float32),
-                members @ both.astype(np.float32),
-            )
+            same = members @ (both & (own == other)).astype(np.float32)
+            tried = members @ both.astype(np.float32)
             if not tried[0]:
                 break
             lags.append(lag)
@@ -150,9 +146,8 @@ def signature(survey: Survey) -> Signature:
     if domains.count > _MOST_DOMAINS:
         counts[:, np.random.default_rng(0).permutation(domains.count)[_MOST_DOMAINS:]] = 0
     full = np.flatnonzero(counts.sum(1) > 0.3 * counts.sum(1).max())
-    weights = np.vstack([counts.sum(0), counts[full]]).astype(
-        np.float32
-    )  # the whole map, then windows
+    # The whole map comes first, and then its windows.
+    weights = np.vstack([counts.sum(0), counts[full]]).astype(np.float32)
     weights /= weights.sum(1, keepdims=True)
     points = np.sort(np.random.default_rng(0).choice(inside, _PROBES))
     members = np.vstack([np.ones(_PROBES), tile[points] == full[:, None]]).astype(np.float32)

@@ -9,7 +9,7 @@ from lattice_genome.analysis.shapes import surrounded
 from lattice_genome.core.compute import Array, batches, kernel
 from lattice_genome.core.errors import InputError, choose
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.neighbours import link, neighbour_mean, neighbour_sums
+from lattice_genome.core.neighbours import add_pairs, link, mean_of_slabs, neighbour_sums
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.slabs import Slab, map_slabs, slabs
 
@@ -33,22 +33,17 @@ def kernel_spread(
     stencil = grid.stencil(int(radius))
 
     def add_up(slab: Slab) -> tuple[int, Array]:
-        rows, count = (
-            slice(slab.rows.start, slab.rows.stop + halo),
-            slab.points.stop - slab.points.start,
-        )
+        rows = slice(slab.rows.start, slab.rows.stop + halo)
+        count = slab.points.stop - slab.points.start
         part = grid.crop([rows, *[slice(None)] * (grid.ndim - 1)])
-        steps, sums = stencil if part.shifted == grid.shifted else stencil[::-1], list[Array]()
+        steps = stencil if part.shifted == grid.shifted else stencil[::-1]
+        sums = np.zeros((2, len(slab.genes)), np.float32)
         for some in batches(steps.shape[1], 4):
             links = link(part, groups[rows], np.ascontiguousarray(steps[:, some]))[:count]
-            sums = [
-                neighbour_sums(
-                    links, getattr(measure_slab(slab.genes, links), metric), len(slab.genes), *sums
-                )
-            ]
-        return count, sums[0]
+            add_pairs(links, getattr(measure_slab(slab.genes, links), metric), sums)
+        return count, sums
 
-    return neighbour_mean(grid, map_slabs(add_up, genome.genes, halo=halo))
+    return mean_of_slabs(grid, map_slabs(add_up, genome.genes, halo=halo))
 
 
 def _groups(genome: Genome, domains: Regions | None) -> Array:
@@ -104,7 +99,7 @@ def lattice_spread(genome: Genome, domains: Regions, pairs: Pairs | None = None)
     core = Regions(labels, grid)
     chords = 2 * np.sin(np.radians(reference_deviation(genome, core)) / 2).ravel()
     links, pairs = link(grid, labels), pairs or measure_pairs(genome)
-    steps, number = neighbour_sums(links, (2 * np.sin(np.radians(pairs.angle) / 2)) ** 2, grid.size)
+    steps, number = neighbour_sums(links, (2 * np.sin(np.radians(pairs.angle) / 2)) ** 2)
     spread = np.full(domains.count, np.nan)
     with np.errstate(invalid="ignore", divide="ignore"):
         noise, total = (

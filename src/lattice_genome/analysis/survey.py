@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from lattice_genome.analysis import shapes
 from lattice_genome.analysis.agreement import Agreement, agreement
@@ -19,6 +21,7 @@ from lattice_genome.analysis.spreads import NoiseFloor, lattice_spread, mean_gen
 from lattice_genome.core.compute import Array
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.neighbours import link, neighbour_mean, neighbour_sums
+from lattice_genome.core.phase import present_phases
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal import grains as classical
@@ -78,27 +81,22 @@ class Survey:
     def pairs(self) -> Pairs:
         return measure_pairs(self.genome)
 
-    def _around(self, values: Array, links: Array) -> Array:
-        return neighbour_mean(
-            self.genome.grid, [(len(links), neighbour_sums(links, values, len(links)))]
-        )
-
     @cached_property
     def _inside(self) -> Array:
         return link(self.genome.grid, self.domains.labels * self.genome.valid)
 
     @cached_property
     def klvs(self) -> Array:
-        return self._around(self.pairs.angle, self.pairs.links) / self.scale
+        return neighbour_mean(self.genome.grid, self.pairs.links, self.pairs.angle) / self.scale
 
     @cached_property
     def dklvs(self) -> Array:
-        return self._around(self.pairs.distance, self.pairs.links)
+        return neighbour_mean(self.genome.grid, self.pairs.links, self.pairs.distance)
 
     @cached_property
     def klvs_inside(self) -> Array:
         """KLVS over the neighbours in the same domain only: the counterpart of KAM."""
-        return self._around(self.pairs.angle, self._inside) / self.scale
+        return neighbour_mean(self.genome.grid, self._inside, self.pairs.angle) / self.scale
 
     @cached_property
     def means(self) -> Array:
@@ -116,7 +114,7 @@ class Survey:
     @cached_property
     def neighbour_angle(self) -> Array:
         """Each domain's mean angle between neighbours inside it: the counterpart of GAM."""
-        total, count = neighbour_sums(self._inside, self.pairs.angle, len(self._inside))
+        total, count = neighbour_sums(self._inside, self.pairs.angle)
         with np.errstate(invalid="ignore"):
             return self.domains.mean(total / self.scale.ravel()) / self.domains.mean(count)
 
@@ -133,13 +131,15 @@ class Survey:
     def recrystallised_limit(self) -> float:
         return self.recrystallised_below or RECRYSTALLISED[self.scaled]
 
+    def _recrystallised(self, spreads: Any, sizes: Any) -> float:
+        return mean(
+            np.where(np.isfinite(spreads), spreads < self.recrystallised_limit, np.nan), sizes
+        )
+
     @property
     def recrystallised_share(self) -> float:
         """The share of the area whose lattice spread is below the limit, of that where it is known."""
-        return _share(
-            self.lattice_spread < self.recrystallised_limit,
-            self.domains.sizes * np.isfinite(self.lattice_spread),
-        )
+        return self._recrystallised(self.lattice_spread, self.domains.sizes)
 
     @cached_property
     def families(self) -> Array:
@@ -177,11 +177,9 @@ class Survey:
     @cached_property
     def chords(self) -> pd.DataFrame:
         table = chords(self.domains).rename(columns={"region": "domain"})
-        return (
-            table.assign(phase=self.domain_table.phase.to_numpy()[table.domain - 1])
-            if self.oriented
-            else table
-        )
+        if self.oriented:
+            table["phase"] = self.domain_table.phase.to_numpy()[table.domain - 1]
+        return table
 
     @cached_property
     def correlation(self) -> Correlation:
@@ -228,66 +226,42 @@ class Survey:
     @cached_property
     def phase_table(self) -> pd.DataFrame:
         """A row a phase. Means over domains and grains are weighted by their size."""
-        phase, rows = self.scan.require_orientations()[1], []
-        for number, crystal in enumerate(self.scan.phases, 1):
-            if not (points := phase == number).any():
-                continue
-            domains, grains, faces, cuts = (
-                t[t.phase == number]
-                for t in (self.domain_table, self.grain_table, self.segments, self.chords)
-            )
-            spread, sizes = domains.lattice_spread_deg, domains.points
-            row = {
-                "phase": number,
-                "name": crystal.name,
-                "laue": crystal.laue,
-                "share": points.sum() / self.scan.indexed.sum(),
-            }
-            row |= {
-                "domains": len(domains),
-                "grains": len(grains),
-                "grain_diameter_um": mean(grains.diameter_um, grains.points),
-            }
-            row |= {
-                "kam_deg": mean(self.kam[points]),
-                "gos_deg": mean(grains.gos_deg, grains.points),
-            }
-            row |= {
-                "klvs_inside_deg": mean(self.klvs_inside[points]),
-                "chord_um": mean(cuts.length_um),
-            }
-            row |= {
-                name: mean(domains[name], sizes)
-                for name in (
-                    "diameter_um",
-                    "aspect_ratio",
-                    "lvs_deg",
-                    "lattice_spread_deg",
-                    "neighbour_angle_deg",
-                )
-            }
-            row["recrystallised_share"] = _share(
-                spread < self.recrystallised_limit, sizes * np.isfinite(spread)
-            )
-            rows.append(row | {"twin_share": mean(faces.twin, faces["size"])})
-        return pd.DataFrame(rows)
+        numbers = present_phases(self.scan.require_orientations()[1])
+        return pd.DataFrame(map(self._phase_row, numbers))
+
+    def _phase_row(self, number: int) -> dict[str, Any]:
+        crystal = self.scan.phases[number - 1]
+        points = self.scan.require_orientations()[1] == number
+        tables = self.domain_table, self.grain_table, self.segments, self.chords
+        domains, grains, faces, cuts = (table[table.phase == number] for table in tables)
+        averaged = "diameter_um aspect_ratio lvs_deg lattice_spread_deg neighbour_angle_deg"
+        return {
+            "phase": number,
+            "name": crystal.name,
+            "laue": crystal.laue,
+            "share": points.sum() / self.scan.indexed.sum(),
+            "domains": len(domains),
+            "grains": len(grains),
+            "grain_diameter_um": mean(grains.diameter_um, grains.points),
+            "kam_deg": mean(self.kam[points]),
+            "gos_deg": mean(grains.gos_deg, grains.points),
+            "klvs_inside_deg": mean(self.klvs_inside[points]),
+            "chord_um": mean(cuts.length_um),
+            **{name: mean(domains[name], domains.points) for name in averaged.split()},
+            "recrystallised_share": self._recrystallised(
+                domains.lattice_spread_deg, domains.points
+            ),
+            "twin_share": mean(faces.twin, faces["size"]),
+        }
 
 
-def mean(values: Array | pd.Series, weights: Array | pd.Series | None = None) -> float:
+def mean(values: ArrayLike, weights: ArrayLike | None = None) -> float:
     """The mean of the finite values, or NaN."""
     finite = np.isfinite(numbers := np.asarray(values))
     if not finite.any():
         return math.nan
-    return float(
-        np.average(
-            numbers[finite].astype(float),
-            weights=None if weights is None else np.asarray(weights)[finite],
-        )
-    )
-
-
-def _share(chosen: Array | pd.Series, weights: Array | pd.Series) -> float:
-    return float(np.sum(chosen * weights) / np.sum(weights)) if np.sum(weights) else math.nan
+    shares = None if weights is None else np.asarray(weights)[finite]
+    return float(np.average(numbers[finite].astype(float), weights=shares))
 
 
 def survey(genome: Genome, domains: Regions | None = None, scan: Scan | None = None) -> Survey:

@@ -55,7 +55,7 @@ class Classifier:
         """
         genome = move_to(genome, self.space, self.describer.prototypes.shape[-1])
         cuts = cut_windows(genome, self.window, self.step, rotation)
-        found = [(self.describer(cut), cut.places, cut.valid.mean((1, 2))) for cut in cuts]
+        found = [(self.describer(cut), cut.places, cut.filled) for cut in cuts]
         if not found:
             raise InputError(
                 f"no window of it has {LEAST_POINTS} valid points at the classifier's step of "

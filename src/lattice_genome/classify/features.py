@@ -12,7 +12,6 @@ from lattice_genome.core.genome import Space
 from lattice_genome.core.grid import Grid
 from lattice_genome.core.neighbours import connect, link
 from lattice_genome.core.regions import number
-from lattice_genome.crystal.rotations import about_axis
 from lattice_genome.embeddings.representations import turn_matrix
 
 PROTOTYPES, TURNS = 128, 24
@@ -84,13 +83,8 @@ class Describer:
         )
         if not ignore_rotation:
             return cls(unit, centres[None].astype(np.float32))
-        turns = (about_axis((0, 0, 1), 360 * n / TURNS) for n in range(TURNS))
-        return cls(
-            unit,
-            np.array(
-                [centres @ turn_matrix(space, q, centres.shape[1]) for q in turns], np.float32
-            ),
-        )
+        turns = (turn_matrix(space, 360 * n / TURNS, centres.shape[1]) for n in range(TURNS))
+        return cls(unit, np.array([centres @ turn for turn in turns], np.float32))
 
     def __call__(self, windows: Windows) -> Array:
         parts = batches(len(windows.genes), 2**16 // windows.valid[0].size)
@@ -115,10 +109,8 @@ class Describer:
         crossings = self._crossings(windows)
         if len(texture) > 1:
             texture = np.array([texture.mean(0), texture.max(0)])
-            along, across = (
-                (crossings[..., 0] - crossings[..., 1]),
-                (crossings[..., 2] - crossings[..., 3]),
-            )
+            along = crossings[..., 0] - crossings[..., 1]
+            across = crossings[..., 2] - crossings[..., 3]
             crossings = np.stack([crossings.mean(-1), np.hypot(along, across)], -1)
         shares = [*texture, by_size, by_jump, crossings.reshape(count, -1)]
         return np.sqrt(np.hstack(shares))  # the root evens out the scatter of counts
@@ -129,10 +121,8 @@ class Describer:
 
     def _crossings(self, windows: Windows) -> Array:
         """The share of pairs whose genes differ clearly: (window, lag, direction)."""
-        valid, steps = (
-            windows.valid,
-            [(lag * dy, lag * dx) for lag in _LAGS for dy, dx in _DIRECTIONS],
-        )
+        valid = windows.valid
+        steps = [(lag * dy, lag * dx) for lag in _LAGS for dy, dx in _DIRECTIONS]
         links = link(Grid.regular(valid.shape), valid, _stencil(steps))
         distance = measure_slab(windows.genes.reshape(valid.size, -1), links).distance
         ones = np.ones(valid[0].size, np.float32)

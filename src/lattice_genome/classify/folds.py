@@ -51,10 +51,8 @@ def make_folds(
             # The same area of all sections stays together.
             strips[own] = max(places[own, 1:].T, key=lambda index: len(set(index)))
             rank = np.unique(strips[own], return_inverse=True)[1]
-            how, values = (
-                "area",
-                label * AREAS + rank * min(AREAS, rank.max() + 1) // (rank.max() + 1),
-            )
+            how = "area"
+            values = label * AREAS + rank * min(AREAS, rank.max() + 1) // (rank.max() + 1)
         if len(set(values)) < 2:
             raise InputError(
                 f"class {name!r} has too little area to both train and test on. Add a map, or "

@@ -80,19 +80,15 @@ def train_network(
     def forward(index: Array) -> tuple[Tensor, Tensor]:
         images = torch.from_numpy(windows[index]).to(processor).permute(0, 3, 1, 2)
         logits, truth = network(images), classes[index].to(processor)
-        return nn.functional.cross_entropy(logits, truth), (
-            logits.argmax(1) == truth
-        ).float().mean()
+        accuracy = (logits.argmax(1) == truth).float().mean()
+        return nn.functional.cross_entropy(logits, truth), accuracy
 
     @torch.no_grad()
     def evaluate(index: Array) -> list[float]:
         network.eval()
         pieces = np.array_split(index, -(-len(index) // 128))
-        return list(
-            np.average(
-                [[float(v) for v in forward(p)] for p in pieces], 0, [len(p) for p in pieces]
-            )
-        )
+        scores = [[float(score) for score in forward(piece)] for piece in pieces]
+        return list(np.average(scores, 0, [len(piece) for piece in pieces]))
 
     with seeded(seed):
         network = build_network(design, windows.shape[1], int(labels.max()) + 1, windows.shape[-1])
@@ -101,12 +97,10 @@ def train_network(
         optimiser = torch.optim.Adam(
             network.parameters(), LEARNING_RATE, fused=processor.type != "mps"
         )
-        rng, best, best_epoch, state = (
-            np.random.default_rng(seed),
-            math.inf,
-            0,
-            network.state_dict(),
-        )
+        rng = np.random.default_rng(seed)
+        best = math.inf
+        best_epoch = 0
+        state = network.state_dict()
         for epoch in range(MOST_EPOCHS):
             network.train()
             for batch in np.array_split(rng.permutation(parts[0]), -(-len(parts[0]) // BATCH)):

@@ -76,7 +76,7 @@ def train_classifier(
     sample, each = [], max(1, 2**22 // (len(genomes) * side**2))
     for index, (genome, rotation) in enumerate(zip(genomes, rotations)):
         with about(name_of(genome, index)):
-            moved.append(move_to(genome, space, moved[0].size if moved else None))
+            moved.append(move_to(genome, space, genomes[0].size))
             if not (first := list(islice(cut_windows(moved[-1], side, step, rotation), 1))):
                 raise InputError(f"no window of it has {LEAST_POINTS} valid points. Leave it out.")
             sample.append(first[0][:: -(-len(first[0].genes) // each)])
@@ -84,22 +84,15 @@ def train_classifier(
         describer, rows = Describer.fit(sample, space, ignore_rotation, seed), []
         for index, (genome, rotation) in enumerate(zip(moved, rotations)):
             for cut in cut_windows(genome, side, step, rotation):
-                rows.append(
-                    (
-                        describer(cut),
-                        cut.places,
-                        cut.valid.mean((1, 2)),
-                        np.full(len(cut.genes), index),
-                    )
-                )
+                files = np.full(len(cut.genes), index)
+                rows.append((describer(cut), cut.places, cut.filled, files))
             advance(1)
     features, places, filled, files = map(np.concatenate, zip(*rows))
     truth, distances = labels[files], np.empty((len(files), len(names)))
     folds = make_folds(names.tolist(), truth, np.array(specimens, str)[files], files, places)
     for train, test in folds.splits(truth):
-        distances[test] = Discriminant.fit(features[train], truth[train], len(names)).distances(
-            features[test]
-        )
+        fitted = Discriminant.fit(features[train], truth[train], len(names))
+        distances[test] = fitted.distances(features[test])
     confusion = np.zeros((len(names), len(names)), int)
     np.add.at(confusion, (truth, distances.argmin(1)), 1)
     validation = {
@@ -112,10 +105,8 @@ def train_classifier(
         _MARGIN * np.quantile((distances[:, c] * filled)[truth == c], 0.99)
         for c in range(len(names))
     ]
-    discriminant, temperature = (
-        Discriminant.fit(features, truth, len(names)),
-        fit_temperature(distances, truth),
-    )
+    discriminant = Discriminant.fit(features, truth, len(names))
+    temperature = fit_temperature(distances, truth)
     return Classifier(
         tuple(names.tolist()),
         space,

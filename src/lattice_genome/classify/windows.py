@@ -10,7 +10,6 @@ from lattice_genome.core.compute import Array, batches
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.grid import Grid
-from lattice_genome.crystal.rotations import about_axis
 from lattice_genome.embeddings.representations import turn_matrix
 
 #: A window needs this share of the points that the map could give it, and this many.
@@ -29,6 +28,11 @@ class Windows:
     genes: Array
     valid: Array
     places: Array
+
+    @property
+    def filled(self) -> Array:
+        """Each window's share of valid pixels."""
+        return np.asarray(self.valid.mean((1, 2)))
 
     def __getitem__(self, part: slice) -> "Windows":
         return Windows(
@@ -75,11 +79,7 @@ def cut_windows(genome: Genome, side: int, step: float, rotation: float = 0.0) -
     offsets = (np.arange(side) - (side - 1) / 2) * step
     offsets = (offsets + 1j * offsets[:, None]) * np.exp(-1j * math.radians(rotation))
     corner = complex(*(o - s / 2 for o, s in zip(grid.origin[::-1], grid.step[:-3:-1])))
-    turn = (
-        turn_matrix(genome.space, about_axis((0, 0, 1), rotation), genome.size)
-        if rotation
-        else None
-    )
+    turn = turn_matrix(genome.space, rotation, genome.size) if rotation else None
     for section in range(grid.size // (rows * columns)):
         layer = (section,) * (grid.ndim - 2)
         for part in batches(down, 2**22 // (across * side**2 * genome.size)):

@@ -34,7 +34,7 @@ def _rotations(entries: list[str] | None) -> dict[str, float]:
 
 
 @app.command()
-@with_options("Reading", "Selecting", "Genes", "Embedding", "Training", "Computing")
+@with_options("Reading", "Selecting", "Genes", "Embedding", "Training", "Computing", "Cluster")
 def train(
     source: Annotated[
         Path,
@@ -75,9 +75,8 @@ def train(
         **options,
     )
     score, classes = classifier.validation, classifier.classes
-    table = pd.DataFrame(score["confusion"], classes, classes).assign(
-        **{"held out by": score["split_by"]}
-    )
+    table = pd.DataFrame(score["confusion"], classes, classes)
+    table["held out by"] = score["split_by"]
     print(
         f"Confusion matrix of held-out windows of {classifier.window} x {classifier.window}; rows "
         "are the true classes:"
@@ -91,7 +90,7 @@ def train(
 
 
 @app.command()
-@with_options("Reading", "Selecting", "Computing")
+@with_options("Reading", "Selecting", "Computing", "Cluster")
 def predict(
     model: Annotated[Path, typer.Argument(help="A trained classifier.")],
     files: Annotated[list[Path], typer.Argument(help="Maps, scans or genomes.")],
@@ -109,15 +108,12 @@ def predict(
         model, files, table, rotations=_rotations(rotation), overwrite=overwrite, **options
     )
     for row in found.itertuples():
-        novel = (
-            f"; {row.novel_share:.0%} of its windows are unlike the training maps"
-            if row.novel_share
-            else ""
+        verdict = (
+            f"{row.file}: {row.label} (probability {row.probability:.3f}; windows: {row.windows})"
         )
-        print(
-            f"{row.file}: {row.label} (probability {row.probability:.3f}; windows: "
-            f"{row.windows}){novel}"
-        )
+        if row.novel_share:
+            verdict += f"; {row.novel_share:.0%} of its windows are unlike the training maps"
+        print(verdict)
     print(f"Saved {table}, and class maps in {table.stem}_maps")
 
 

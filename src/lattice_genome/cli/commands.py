@@ -1,14 +1,14 @@
 """The commands. Each imports the library only when it runs, so that help appears at once."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import lattice_genome as lg
-from lattice_genome.cli import classify, compare, synth
+from lattice_genome.cli import classify, compare, info, synth
 from lattice_genome.cli.options import Overwrite, Seed, output, with_options, words
+from lattice_genome.core.progress import task
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -95,7 +95,7 @@ def analyze(
 
 
 @app.command()
-@with_options("Reading", "Training", "Computing")
+@with_options("Reading", "Selecting", "Training", "Computing")
 def train(
     scans: Annotated[list[Path], typer.Argument(help="Pattern scans from one detector.")],
     file: Annotated[Path, output("File for the encoder.")],
@@ -104,12 +104,13 @@ def train(
 ) -> None:
     """Train an encoder on a sample of one or several scans."""
     from lattice_genome.core.files import check_free
+    from lattice_genome.jobs.inputs import open_input
 
     settings = lg.Settings.of(options)
     check_free(file, overwrite)
-    encoder = lg.train_encoder(
-        [lg.load(scan, **settings.reading) for scan in scans], **settings.training
-    )
+    with task("Opening the scans"):
+        opened = [open_input(scan, settings)[0] for scan in scans]
+    encoder = lg.train_encoder(opened, **settings.training)
     encoder.save(file, overwrite=overwrite)
     print(f"Held-out reconstruction error {encoder.facts['held_out_error']:.3f}. Saved {file}")
 
@@ -128,50 +129,12 @@ def encode(
     settings = lg.Settings.of(options)
     if settings.encoder is None:
         raise typer.BadParameter("give the encoder to use", param_hint="--encoder")
-    genome = lg.encode(
-        open_input(scan, settings)[0],
-        lg.load_encoder(settings.encoder),
-        store,
-        drop=settings.drop,
-        device=settings.device,
-        scheduler=settings.scheduler,
-        overwrite=overwrite,
-    )
+    with task("Opening the scan and the encoder"):
+        opened, encoder = open_input(scan, settings)[0], lg.load_encoder(settings.encoder)
+    genome = lg.encode(opened, encoder, store, overwrite=overwrite, **settings.encoding)
     if advice := genome.fit_advice():
         print(f"Note: {advice}")
     print(f"Saved {genome.valid.sum():,} genes to {store}")
-
-
-@app.command()
-@with_options("Reading")
-def info(
-    file: Annotated[Path, typer.Argument(help="A scan, a map, a genome or an array of genes.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    **options: Any,
-) -> None:
-    """Say what a file holds."""
-    facts = lg.info(file, **options)
-    print(json.dumps(facts, indent=2) if as_json else "\n".join(map(_fact_line, facts.items())))
-
-
-def _fact_line(fact: tuple[str, Any]) -> str:
-    name, value = fact
-    if name == "phases":
-        value = [f"{phase['name']} ({phase['laue']})" for phase in value]
-    if name.endswith("_share"):
-        value = f"{value:.1%}"
-    elif isinstance(value, list):
-        joint = (
-            " x "
-            if name.endswith(("shape", "_um"))
-            else "\n" + " " * 18
-            if name == "notes"
-            else ", "
-        )
-        value = joint.join(
-            f"{item:.6g}" if isinstance(item, float) else str(item) for item in value
-        )
-    return f"{name.replace('_um', ' (µm)').replace('_', ' '):<18}{'none' if value in (None, '') else value}"
 
 
 @app.command()
@@ -211,6 +174,7 @@ def view(
     serve(folder, port=port, browser=browser)
 
 
+app.command()(info.info)
 app.command()(compare.compare)
 app.command()(synth.synth)
 app.add_typer(classify.app, name="classify")

@@ -46,6 +46,7 @@ def path(text: str) -> Path:
     return Path(text)
 
 
+_SEED = int, "N", "The same seed gives the same result. Default: 0."
 #: By help panel: each option's parser (`bool` for a flag), placeholder and help.
 GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
     "Reading": {
@@ -80,7 +81,7 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
     "Training": {
         "kind": (str, "NAME", "vae (the default) or pca."),
         "size": (int, "N", "Numbers in a gene. Default: 128."),
-        "seed": (int, "N", "The same seed gives the same result. Default: 0."),
+        "seed": _SEED,
     },
     "Computing": {"device": (str, "NAME", "auto (the default), cpu, cuda or mps.")},
     "Cluster": {
@@ -123,7 +124,7 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
         "representations": (words, "KIND,KIND", "Default: feature-id,ipf,quaternion,spectral-4."),
         "retrain": (bool, "", "Search the first amount only, and retrain its best on the others."),
         "side": (int, "POINTS", "Width of a section. Default: 512."),
-        "seed": (int, "N", "The same seed gives the same result. Default: 0."),
+        "seed": _SEED,
     },
     "Domains": {
         "method": (str, "NAME", "contrast (the default), or percentile, the paper's."),
@@ -147,9 +148,7 @@ GROUPS: dict[str, dict[str, tuple[Callable[[str], Any], str, str]]] = {
             "Lattice spread of a recrystallised domain. Default: 1 for spectral genes, else 10.",
         ),
     },
-    "Figures": {
-        "figures": (str, "FORMAT", "Also save the figures as pdf or svg."),
-    },
+    "Figures": {"figures": (str, "FORMAT", "Also save the figures as pdf or svg.")},
 }
 
 

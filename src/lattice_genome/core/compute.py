@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -68,6 +69,23 @@ def batches(count: int, size: int) -> list[slice]:
     """Cut ``range(count)`` into slices of at most `size`."""
     size = max(1, size)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def split_key(key: Any, ndim: int, last: int) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """Split an index into its parts for the map, and for the `last` axes: a gene or a pattern."""
+    parts: list[Any] = list(key) if isinstance(key, tuple) else [key]
+    if not any(part is Ellipsis for part in parts):
+        parts.append(...)
+    at = next(n for n, part in enumerate(parts) if part is Ellipsis)
+    # A mask stands for as many axes as it has.
+    used = sum(np.ndim(p) if np.asarray(p).dtype == bool else 1 for p in parts) - 1
+    parts[at : at + 1] = [slice(None)] * (ndim - used)
+    return tuple(parts[:-last]), tuple(parts[-last:])
+
+
+def at_most(count: int, points: Array) -> Array:
+    """Return all the points, or always the same random `count` of them, in random order."""
+    return np.random.default_rng(0).choice(points, min(count, len(points)), replace=False)
 
 
 def in_parts(function: Callable[[slice], Any], count: int) -> None:

@@ -1,8 +1,12 @@
 """The one error that users are meant to see."""
 
+import errno
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+#: What the system reports of a wrong offset in a file, or of a folder that lacks a part.
+_OF_CONTENTS = errno.EINVAL, errno.ENOENT, errno.ENOTDIR, errno.EISDIR
 
 
 class InputError(ValueError):
@@ -22,6 +26,24 @@ def about(path: str | Path) -> Iterator[None]:
         if str(path) in str(error):
             raise
         raise type(error)(f"{path}: {error}") from None
+
+
+@contextmanager
+def damaged(path: str | Path, message: str) -> Iterator[None]:
+    """Like `about`, and turn whatever a library raises on a damaged file into `message`.
+
+    A failure of the system, such as a missing permission or a lost share, keeps its own cause.
+    """
+    with about(path):
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            code = error.errno if isinstance(error, OSError) else None
+            if code and not (code in _OF_CONTENTS and Path(path).exists()):
+                raise
+            raise InputError(message) from error
 
 
 def choose(what: str, value: str, options: Collection[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,6 +17,12 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path}: it already exists. Choose another name, or ask to overwrite it.")
 
 
+def check_unclaimed(folder: Path, names: Iterable[str]) -> None:
+    """Refuse a folder in which another kind of job has written any of these names."""
+    if any((folder / name).exists() for name in names):
+        raise InputError(f"{folder}: it holds another result. Choose another folder.")
+
+
 def check_readable(path: Path) -> None:
     if not path.exists():
         raise InputError(f"{path}: there is no such file. Check the path.")
@@ -26,19 +32,17 @@ def check_readable(path: Path) -> None:
 
 def find_beside(path: Path, extensions: Sequence[str]) -> Path | None:
     """Return the file of the same name with the first of these extensions, in any letter case."""
-    beside = {other.name.casefold(): other for other in sorted(path.parent.iterdir())}
-    beside |= {
-        other.name.casefold(): other for other in path.parent.iterdir() if other.stem == path.stem
-    }
+    # Of names that differ in case alone, the one with the same stem comes last, and wins.
+    others = sorted(path.parent.iterdir(), key=lambda other: (other.stem == path.stem, other.name))
+    beside = {other.name.casefold(): other for other in others}
     names = ((path.stem + extension).casefold() for extension in extensions)
     return next((beside[name] for name in names if name in beside), None)
 
 
 def check_space(path: Path, needed: int) -> None:
     """Refuse to start writing what the disk cannot hold."""
-    free = shutil.disk_usage(
-        next(p for p in path.absolute().parents if p.exists()) if not path.exists() else path
-    ).free
+    nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
+    free = shutil.disk_usage(nearest).free
     if needed > free:
         raise InputError(
             f"{path}: it needs {needed / 1e9:.3g} GB, and the disk has {free / 1e9:.3g} GB free. "

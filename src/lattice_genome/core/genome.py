@@ -41,6 +41,11 @@ class Space:
         phases = tuple(Phase(**phase) for phase in fields["phases"])
         return cls(fields["kind"], fields["key"], phases, tuple(fields["dropped"]))
 
+    @property
+    def family(self) -> "Space":
+        """The space but for its phases. Genes of one family can be brought into one space."""
+        return replace(self, phases=())
+
     def describe(self) -> str:
         text = f"{self.kind} genes" + (f" ({self.key})" if self.key else "")
         if self.phases:
@@ -139,15 +144,12 @@ class Genome:
     def fit_advice(self) -> str:
         """What to do if the encoder does not fit more than 5% of the points; else nothing."""
         share = self.unfit.sum() / max(1, self.valid.sum())
+        if share <= 0.05:
+            return ""
         return (
-            ""
-            if share <= 0.05
-            else (
-                f"The encoder reconstructs {share:.0%} of the patterns badly, so their genes and "
-                "domains "
-                "are not reliable. Unless the patterns there are poor, retrain it with this scan "
-                "included."
-            )
+            f"The encoder reconstructs {share:.0%} of the patterns badly, so their genes and "
+            "domains are not reliable. Unless the patterns there are poor, retrain it with this "
+            "scan included."
         )
 
     def drop(self, dimensions: int | Iterable[int]) -> "Genome":
@@ -171,10 +173,8 @@ class Genome:
 
     def crop(self, *window: slice) -> "Genome":
         """Return a block of the map, one slice an axis, in memory."""
-        grid, maps = (
-            self.grid.crop(window),
-            {"valid": self.valid, "phase": self.phase, "error": self.error},
-        )
+        grid = self.grid.crop(window)
+        maps = {"valid": self.valid, "phase": self.phase, "error": self.error}
         parts: dict[str, Any] = {
             name: values[window] for name, values in maps.items() if values is not None
         }

@@ -13,6 +13,7 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
 
 MAX_POINTS = 500_000_000
+COORDINATES = ("x_um", "y_um", "z_um")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,10 @@ class Grid:
         return self.shifted is not None
 
     @property
+    def axes(self) -> list[str]:
+        return ["section", "row", "column"][-self.ndim :]
+
+    @property
     def cell(self) -> float:
         """Area in µm² (in a stack, volume in µm³) that one point stands for."""
         return math.prod(self.step)
@@ -89,21 +94,17 @@ class Grid:
 
         The first leads along the row. Each pair of points is reached once.
         """
-        span, rows = range(-2 * radius, 2 * radius + 1), []
-        for parity in (0, 1):
-            steps = []
-            for z, y, x in itertools.product(
-                range(radius + 1 if self.ndim == 3 else 1), span, span
-            ):
-                across = x + (((parity + y) % 2 == self.shifted) - (parity == self.shifted)) / 2
-                if (z, y, x) > (0, 0, 0) and z**2 + y**2 * (
-                    0.75 if self.hexagonal else 1
-                ) + across**2 <= radius**2:
-                    steps.append((z, y, x))
-            rows.append(
-                sorted(steps, key=lambda step: (*step[:2], step[2] * (-1 if any(step[:2]) else 1)))
-            )
-        return np.array(rows)
+        span = range(-2 * radius, 2 * radius + 1)
+        depths = range(radius + 1 if self.ndim == 3 else 1)
+        squared_pitch = 0.75 if self.hexagonal else 1
+
+        def reaches(parity: int, z: int, y: int, x: int) -> bool:
+            across = x + (((parity + y) % 2 == self.shifted) - (parity == self.shifted)) / 2
+            return z**2 + squared_pitch * y**2 + across**2 <= radius**2
+
+        steps = [step for step in itertools.product(depths, span, span) if step > (0, 0, 0)]
+        steps.sort(key=lambda step: (*step[:2], -step[2] if any(step[:2]) else step[2]))
+        return np.array([[step for step in steps if reaches(parity, *step)] for parity in (0, 1)])
 
     def shift(self, rows: Array) -> Array:
         """How far each of these rows lies to the right, in steps."""
@@ -116,6 +117,14 @@ class Grid:
         index = np.stack(np.unravel_index(points, self.shape), -1).astype(float)
         index[..., -1] += self.shift(index[..., -2])
         return (index * self.step + self.origin)[..., ::-1]
+
+    def coordinates(self, points: Array | None = None) -> dict[str, Array]:
+        """The same by column name."""
+        return dict(zip(COORDINATES, np.moveaxis(self.positions(points), -1, 0)))
+
+    def listed(self, values: Array) -> Array:
+        """Return grid-shaped values as a file lists them: a hexagonal map has no empty places."""
+        return values[self.exists] if self.hexagonal else values.ravel()
 
     def nearest(self, x: Array, y: Array) -> Array:
         """Return the flat index, within a section, of the point nearest to each place, or -1."""

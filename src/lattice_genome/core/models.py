@@ -10,7 +10,7 @@ import safetensors
 import safetensors.numpy
 
 from lattice_genome.core.compute import Array, Result
-from lattice_genome.core.errors import InputError, about, check_version
+from lattice_genome.core.errors import InputError, check_version, damaged
 from lattice_genome.core.files import check_readable, replacing
 
 VERSIONS = {"encoder": 1, "classifier": 1}
@@ -30,25 +30,17 @@ def load_model(
 ) -> Result:
     """Return `build` of the stored arrays and settings."""
     check_readable(path)
-    with about(path):
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                header = json.loads(file.metadata()["lattice-genome"])
-                if header["format"] != what:
-                    raise InputError(f"its kind is {header['format']}. Give the {what} instead.")
-                check_version(header["format_version"], VERSIONS[what])
-                names = file.keys()
-                return build({name: file.get_tensor(name) for name in names}, header["settings"])
-        except InputError:
-            raise
-        except (
-            safetensors.SafetensorError,
-            OSError,
-            KeyError,
-            TypeError,
-            ValueError,
-            RuntimeError,
-        ):
-            raise InputError(
-                f"it is not a lattice-genome {what}, or is damaged. Train and save it again."
-            ) from None
+    if path.is_dir():
+        raise InputError(f"{path}: it is a folder. Give the {what}'s file.")
+    with (
+        damaged(
+            path, f"it is not a lattice-genome {what}, or is damaged. Train and save it again."
+        ),
+        safetensors.safe_open(path, "numpy") as file,
+    ):
+        header = json.loads(file.metadata()["lattice-genome"])
+        if header["format"] != what:
+            raise InputError(f"its kind is {header['format']}. Give the {what} instead.")
+        check_version(header["format_version"], VERSIONS[what])
+        names = file.keys()
+        return build({name: file.get_tensor(name) for name in names}, header["settings"])

@@ -34,10 +34,8 @@ def _link(groups: Array, stencil: Array, steps: Constant, links: Array) -> None:
                 if z + dz < sections and 0 <= y + dy < rows and abs(dx) < columns:
                     left, right = max(0, -dx), min(columns, columns - dx)
                     here, there = groups[z, y, left:right], groups[z + dz, y + dy, left + dx :]
-                    out, first = (
-                        found[k, left:right],
-                        start + left + (dz * rows + dy) * columns + dx,
-                    )
+                    out = found[k, left:right]
+                    first = start + left + (dz * rows + dy) * columns + dx
                     for x in range(len(here)):
                         out[x] = first + x if (here[x] != 0) & (here[x] == there[x]) else -1
             row = links[start * width : (start + columns) * width]
@@ -46,14 +44,16 @@ def _link(groups: Array, stencil: Array, steps: Constant, links: Array) -> None:
                     row[x * width + k] = found[k, x]
 
 
-def neighbour_sums(links: Array, values: Array, size: int, sums: Array | None = None) -> Array:
-    """Return the sum and the number of the pair values at each of `size` points, as two rows.
-
-    They are added to `sums`, if those are given.
-    """
-    sums = np.zeros((2, size), np.float32) if sums is None else sums
-    _add_pairs(links.ravel(), values.ravel(), constant(links.shape[1]), *sums)
+def neighbour_sums(links: Array, values: Array) -> Array:
+    """Return the sum and the number of the pair values at each point, as two rows."""
+    sums = np.zeros((2, len(links)), np.float32)
+    add_pairs(links, values, sums)
     return sums
+
+
+def add_pairs(links: Array, values: Array, sums: Array) -> None:
+    """Add to such `sums`, which must reach as far as the links do."""
+    _add_pairs(links.ravel(), values.ravel(), constant(links.shape[1]), *sums)
 
 
 @kernel
@@ -70,8 +70,13 @@ def _add_pairs(ends: Array, values: Array, steps: Constant, totals: Array, count
         totals[i], counts[i] = total, count
 
 
-def neighbour_mean(grid: Grid, pieces: Iterable[tuple[int, Array]]) -> Array:
-    """Average each point's pair values: KLVS or KAM. NaN where a point has none.
+def neighbour_mean(grid: Grid, links: Array, values: Array) -> Array:
+    """Average each point's pair values: KLVS or KAM. NaN where a point has none."""
+    return mean_of_slabs(grid, [(len(links), neighbour_sums(links, values))])
+
+
+def mean_of_slabs(grid: Grid, pieces: Iterable[tuple[int, Array]]) -> Array:
+    """The same mean, without the links of the whole map.
 
     `pieces` are consecutive slabs, each as its number of points and its `neighbour_sums`, which
     reach on into its halo.

@@ -1,12 +1,13 @@
 """Patterns that stay in their file until they are asked for."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from lattice_genome.core.compute import Array
+from lattice_genome.core.compute import Array, split_key
 from lattice_genome.core.errors import InputError
 
 
@@ -106,17 +107,16 @@ class Patterns:
     def dtype(self) -> np.dtype[Any]:
         return self.source.dtype
 
+    @property
+    def pattern_bytes(self) -> int:
+        return math.prod(self.source.shape) * self.dtype.itemsize
+
     def __len__(self) -> int:
         return len(self.records)
 
     def __getitem__(self, key: Any) -> Array:
-        key = key if isinstance(key, tuple) else (key,)
-        if key and key[0] is Ellipsis:
-            key = (slice(None),) * (len(self.shape) + 1 - len(key)) + key[1:]
-        return self.read(self.records[key[: self.records.ndim]])[(..., *self._pixels(key))]
-
-    def _pixels(self, key: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*key[self.records.ndim :], slice(None), slice(None))[:2]
+        points, pixels = split_key(key, len(self.shape), 2)
+        return self.read(self.records[points])[(..., *pixels)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.read(self.records), dtype)

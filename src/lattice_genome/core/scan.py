@@ -52,6 +52,11 @@ class Scan:
         return self.origin.path.name if self.origin.path else "the scan"
 
     @property
+    def label(self) -> str:
+        """What an error calls the scan: its path as the user gave it."""
+        return str(self.origin.path or self.name)
+
+    @property
     def indexed(self) -> Array:
         """Grid-shaped: whether a point has an orientation."""
         return np.zeros(self.grid.shape, bool) if self.phase is None else self.phase > 0
@@ -78,12 +83,11 @@ class Scan:
         return self.quaternions, self.phase
 
     def _part(self, grid: Grid, key: Any) -> "Scan":
+        patterns = self.patterns and replace(self.patterns, records=self.patterns.records[key])
         return replace(
             self,
             grid=grid,
-            patterns=None
-            if self.patterns is None
-            else replace(self.patterns, records=self.patterns.records[key]),
+            patterns=patterns,
             quaternions=None if self.quaternions is None else self.quaternions[key],
             phase=None if self.phase is None else self.phase[key],
             quality={name: values[key] for name, values in self.quality.items()},

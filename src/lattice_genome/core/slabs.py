@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lattice_genome.core.compute import Array, Result, batches, threaded
+from lattice_genome.core.compute import Array, Result, batches, split_key, threaded
 
 SLAB_BYTES = 32 * 2**20
 #: Most memory for a table of mean genes. A larger one is made a few dimensions at a time.
@@ -45,10 +45,8 @@ class Mapped:
         return (*self.source.shape[:-1], self.size)
 
     def __getitem__(self, key: Any) -> Array:
-        key = key if isinstance(key, tuple) else (key,)
-        if Ellipsis in key or len(key) == len(self.shape):
-            return self[key[:-1]][..., key[-1]]
-        return self.function(np.asarray(self.source[key]))
+        points, numbers = split_key(key, len(self.shape), 1)
+        return self.function(np.asarray(self.source[points]))[(..., *numbers)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)

@@ -10,10 +10,10 @@ import numpy as np
 import zarr
 
 from lattice_genome.core.compute import Array
-from lattice_genome.core.errors import InputError, about, check_version
+from lattice_genome.core.errors import InputError, check_version, damaged
 from lattice_genome.core.files import check_readable, replacing
 from lattice_genome.core.genome import Genome, Space
-from lattice_genome.core.grid import Grid
+from lattice_genome.core.grid import COORDINATES, Grid
 from lattice_genome.core.slabs import slabs
 
 VERSION = 1
@@ -22,15 +22,9 @@ CHUNK_BYTES = 4 * 2**20
 IN_MEMORY_BYTES = 256 * 2**20
 
 
-def grid_axes(grid: Grid) -> list[str]:
-    return ["section", "row", "column"][-grid.ndim :]
-
-
 def put_array(group: Any, name: str, values: Array, axes: list[str]) -> None:
-    attributes, chunks = (
-        {"_ARRAY_DIMENSIONS": axes},
-        (max(1, CHUNK_BYTES // max(1, values[:1].nbytes)), *values.shape[1:]),
-    )
+    attributes = {"_ARRAY_DIMENSIONS": axes}
+    chunks = (max(1, CHUNK_BYTES // max(1, values[:1].nbytes)), *values.shape[1:])
     group.create_array(
         name,
         data=values,
@@ -46,6 +40,20 @@ def unfinished(path: Path) -> Path:
     return path.with_name(f"{path.name}.unfinished")
 
 
+def create_streamed(group: Any, name: str, shape: Any, chunks: Any, axes: list[str]) -> Any:
+    """Add an array whose chunks are plain files of one size, so that a cut one is recognised."""
+    return group.create_array(
+        name,
+        shape=shape,
+        chunks=chunks,
+        dtype="<f4",
+        fill_value=np.nan,
+        compressors=None,
+        attributes={"_ARRAY_DIMENSIONS": axes},
+        config={"write_empty_chunks": True},
+    )
+
+
 def create_genes(path: Path, grid: Grid, size: int, *, points: int = 2**31) -> Any:
     """Start a store and return its array of genes, in chunks of at most `points` consecutive ones.
 
@@ -53,16 +61,9 @@ def create_genes(path: Path, grid: Grid, size: int, *, points: int = 2**31) -> A
     """
     (rows, columns), points = grid.shape[-2:], max(1, min(points, CHUNK_BYTES // (4 * size)))
     pieces = -(-rows // max(1, points // columns)), -(-columns // points)
-    return zarr.open_group(path, mode="w", zarr_format=2).create_array(
-        "genes",
-        shape=(*grid.shape, size),
-        chunks=(*[1] * (grid.ndim - 2), -(-rows // pieces[0]), -(-columns // pieces[1]), size),
-        dtype="<f4",
-        fill_value=np.nan,
-        compressors=None,
-        attributes={"_ARRAY_DIMENSIONS": [*grid_axes(grid), "gene"]},
-        config={"write_empty_chunks": True},
-    )
+    chunks = (*[1] * (grid.ndim - 2), -(-rows // pieces[0]), -(-columns // pieces[1]), size)
+    group = zarr.open_group(path, mode="w", zarr_format=2)
+    return create_streamed(group, "genes", (*grid.shape, size), chunks, [*grid.axes, "gene"])
 
 
 def finish(path: Path, genome: Genome) -> None:
@@ -73,7 +74,7 @@ def finish(path: Path, genome: Genome) -> None:
     maps = {"valid": genome.valid, "exists": grid.exists}
     for name, values in {**maps, "phase": genome.phase, "error": genome.error}.items():
         if values is not None and not (name == "error" and name in group):  # else it was streamed
-            put(name, values, grid_axes(grid))
+            put(name, values, grid.axes)
     for name, values in genome.estimates.items():
         put(name, values, [f"{name}_{axis}" for axis in range(values.ndim)])
     x_y = grid.positions(np.arange(math.prod(grid.shape[-2:])).reshape(grid.shape[-2:]))
@@ -86,7 +87,7 @@ def finish(path: Path, genome: Genome) -> None:
         {
             "format": "lattice-genome",
             "format_version": VERSION,
-            "coordinates": " ".join(["x_um", "y_um", "z_um"][: grid.ndim]),
+            "coordinates": " ".join(COORDINATES[: grid.ndim]),
             "grid": grid.to_dict(),
             "space": asdict(genome.space),
             "origin": genome.origin,
@@ -115,16 +116,10 @@ def load_genome(path: str | Path) -> Genome:
         raise InputError(f"{path}: it is unfinished. Run the command that began it again.")
     check_readable(path)
     path = path / "genome.zarr" if (path / "genome.zarr").is_dir() else path
-    with about(path):
-        try:
-            return _read(zarr.open_group(path, mode="r", use_consolidated=False))
-        except InputError:
-            raise
-        except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise InputError(
-                f"it is not a genome, or is damaged ({type(error).__name__}). Give a .zarr folder "
-                "that lattice-genome wrote."
-            ) from None
+    with damaged(
+        path, "it is not a genome, or is damaged. Give a .zarr folder that lattice-genome wrote."
+    ):
+        return _read(zarr.open_group(path, mode="r", use_consolidated=False))
 
 
 def _read(group: Any) -> Genome:

@@ -4,7 +4,7 @@ import numpy as np
 
 from lattice_genome.core.compute import Array, batches, in_parts, kernel, threaded
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.neighbours import connect, link, neighbour_mean, neighbour_sums
+from lattice_genome.core.neighbours import connect, link, neighbour_mean
 from lattice_genome.core.regions import Regions, number
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal.misorientation import (
@@ -38,8 +38,7 @@ def find_grains(scan: Scan, *, threshold: float = 5.0, min_size: int = 6) -> Reg
 def kam(scan: Scan, *, threshold: float = 5.0) -> Array:
     """Return each point's mean misorientation in degrees to its neighbours within `threshold`."""
     links, angles, close = _close_pairs(scan, threshold)
-    sums = neighbour_sums(links, np.where(close, angles, np.float32(np.nan)), len(links))
-    return neighbour_mean(scan.grid, [(len(links), sums)])
+    return neighbour_mean(scan.grid, links, np.where(close, angles, np.float32(np.nan)))
 
 
 def first_points(scan: Scan, grains: Regions) -> Array:
@@ -73,16 +72,12 @@ def mean_orientations(scan: Scan, grains: Regions) -> Array:
     flat, labels = quaternions.reshape(-1, 4), grains.labels.ravel()
     arrays = flat, phase.ravel(), *group_table(scan.phases), labels
     means = flat[first_points(scan, grains)]
+    parts = batches(len(flat), max(2**18, len(flat) // 16))
     for _ in range(2):
-        sums = sum(
-            threaded(
-                lambda part, means=means: _sum_turns(*arrays, means, part.start, part.stop),  # type: ignore[misc]
-                batches(len(flat), max(2**18, len(flat) // 16)),
-            ),
-            np.zeros_like(means),
-        )
+        turns = threaded(lambda part: _sum_turns(*arrays, means, part.start, part.stop), parts)
+        sums = sum(turns, np.zeros_like(means))
         with np.errstate(invalid="ignore"):
-            means = multiply(means, sums / np.linalg.norm(sums, axis=1, keepdims=True))
+            means[:] = multiply(means, sums / np.linalg.norm(sums, axis=1, keepdims=True))
     return means
 
 

@@ -15,6 +15,7 @@ from lattice_genome.crystal.symmetry import group
 
 #: Degrees by which a twin boundary may miss the ideal rotation.
 TOLERANCE = 5.0
+_LEAST_COSINE = math.cos(math.radians(TOLERANCE) / 2)
 
 
 def twin_plane(phase: Phase) -> Array | None:
@@ -42,15 +43,11 @@ def boundary_segments(scan: Scan, grains: Array, threshold: float = 5.0) -> pd.D
     for number, crystal in enumerate(scan.phases, 1):
         if (plane := twin_plane(crystal)) is not None:
             ideal = multiply(multiply(group(crystal)[:, None], [0, *plane]), group(crystal))
-            ideal, own = (
-                np.unique(ideal.reshape(-1, 4).round(9), axis=0),
-                np.flatnonzero(numbers == number),
-            )
+            ideal = np.unique(ideal.reshape(-1, 4).round(9), axis=0)
+            own = np.flatnonzero(numbers == number)
             for chosen in (own[part] for part in batches(len(own), 2**13)):
                 turns = multiply(inverse(q[first[chosen]]), q[links[first[chosen], step[chosen]]])
-                twin[chosen] = np.abs(turns @ ideal.T).max(1) > math.cos(
-                    math.radians(TOLERANCE) / 2
-                )
+                twin[chosen] = np.abs(turns @ ideal.T).max(1) > _LEAST_COSINE
     return pd.DataFrame(
         {"phase": numbers, "step": step, "misorientation_deg": angles[first, step], "twin": twin}
     )

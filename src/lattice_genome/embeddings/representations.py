@@ -9,6 +9,7 @@ from lattice_genome.core.phase import Phase
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal.grains import find_grains
 from lattice_genome.crystal.ipf import ipf_coordinates
+from lattice_genome.crystal.rotations import about_axis
 from lattice_genome.embeddings.spectral import SpectralEmbedding, spectral_embedding
 
 REPRESENTATIONS = ("spectral", "spectral-4", "feature-id", "ipf", "quaternion")
@@ -26,9 +27,8 @@ def embeddings(space: Space) -> list[SpectralEmbedding]:
 def columns(space: Space) -> list[slice]:
     """The part of the gene that each phase fills. Only spectral genes have a part for each."""
     if not space.kind.startswith("spectral"):
-        return [slice(0, {"feature-id": 1, "ipf": 2, "quaternion": 4}[space.kind])] * len(
-            space.phases
-        )
+        size = {"feature-id": 1, "ipf": 2, "quaternion": 4}[space.kind]
+        return [slice(0, size)] * len(space.phases)
     sizes = [4 if space.kind == "spectral-4" else embedding.size for embedding in embeddings(space)]
     return [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes).tolist())]
 
@@ -46,21 +46,16 @@ def embed(scan: Scan, kind: str = "spectral", *, degree: int | None = None) -> G
     degree
         For "spectral", also take all functions up to this degree.
     """
-    kind, (quaternions, numbers) = (
-        choose("representation", kind, REPRESENTATIONS),
-        scan.require_orientations(),
-    )
+    kind = choose("representation", kind, REPRESENTATIONS)
+    quaternions, numbers = scan.require_orientations()
     if degree is not None and kind != "spectral":
         raise InputError(f"only spectral genes have a degree, not {kind} genes.")
     order = sorted(range(len(scan.phases)), key=lambda n: scan.phases[n].sort_key())
     space = Space(
         kind, "" if degree is None else f"degree {degree}", tuple(scan.phases[n] for n in order)
     )
-    phase = (
-        numbers
-        if order == sorted(order)
-        else np.insert(np.argsort(order) + 1, 0, 0).astype(np.uint8)[numbers]
-    )
+    renumbered = np.insert(np.argsort(order) + 1, 0, 0).astype(np.uint8)
+    phase = numbers if order == sorted(order) else renumbered[numbers]
     valid, parts = phase > 0, columns(space)
 
     def genes_of(q: Array, crystal: Phase) -> Array:
@@ -72,9 +67,8 @@ def embed(scan: Scan, kind: str = "spectral", *, degree: int | None = None) -> G
 
     if kind == "feature-id":
         grains = find_grains(scan, min_size=1)  # shuffled, so that an id says nothing of its place
-        genes = grains.paint(
-            np.random.default_rng(0).permutation(grains.count).astype(np.float32) + 1
-        )[..., None]
+        ids = np.random.default_rng(0).permutation(grains.count).astype(np.float32) + 1
+        genes = grains.paint(ids)[..., None]
     elif len(parts) == 1:
         genes = np.ascontiguousarray(genes_of(quaternions, space.phases[0]))
     else:
@@ -119,8 +113,8 @@ def nearest_orientations(genes: Array, space: Space) -> tuple[Array, Array]:
     return quaternions, phase
 
 
-def turn_matrix(space: Space, q: Array, size: int) -> Array:
-    """Return the matrix by which genes turn when the sample turns by `q` about its normal."""
+def turn_matrix(space: Space, degrees: float, size: int) -> Array:
+    """Return the matrix by which genes turn when the sample turns about its normal."""
     if space.kind in ("ipf", "feature-id"):
         return np.eye(size, dtype=np.float32)
     if not is_isometric(space):
@@ -129,6 +123,7 @@ def turn_matrix(space: Space, q: Array, size: int) -> Array:
         )
     from scipy.linalg import block_diag
 
+    q = about_axis((0, 0, 1), degrees)
     return np.asarray(
         block_diag(*(embedding.turn(q) for embedding in embeddings(space))), np.float32
     )

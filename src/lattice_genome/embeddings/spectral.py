@@ -121,13 +121,8 @@ class SpectralEmbedding:
 def _directions(laue: str, degrees: Array, vectors: list[Array]) -> tuple[Array, Array]:
     """Write each invariant vector as a sum of the harmonics of a few directions."""
     directions = np.empty((0, 3))
-    for seed in np.vstack(
-        [
-            np.eye(3)[[2, 0, 1]],
-            np.ones(3) / 3**0.5,
-            rotations.rotate(rotations.random(200, np.random.default_rng(0)), [0, 0, 1]),
-        ]
-    ):
+    others = rotations.rotate(rotations.random(200, np.random.default_rng(0)), [0, 0, 1])
+    for seed in np.vstack([np.eye(3)[[2, 0, 1]], np.ones(3) / 3**0.5, others]):
         for direction in rotations.rotate(standard_group(laue), seed):
             if np.all(np.abs(directions @ direction) < 1 - 1e-9):
                 directions = np.vstack([directions, direction])

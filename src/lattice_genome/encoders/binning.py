@@ -73,7 +73,7 @@ def read_binned(patterns: Patterns, records: Array) -> Array:
     shape, order = patterns.source.shape, np.argsort(records, kind="stable")
     out = np.empty((len(records), *(side // bin_factor(shape) for side in shape)), np.float32)
 
-    size = max(1, patterns.source.batch_bytes // (math.prod(shape) * patterns.dtype.itemsize))
+    size = max(1, patterns.source.batch_bytes // patterns.pattern_bytes)
 
     def read(share: slice) -> None:
         for part in batches(share.stop - share.start, size):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lattice_genome.core.compute import Array
+from lattice_genome.core.compute import Array, at_most
 from lattice_genome.core.errors import about
 from lattice_genome.core.scan import Scan
 from lattice_genome.encoders.background import band_share, estimate_correction
@@ -79,14 +79,10 @@ def find_drift(scan: Scan, correction: Correction, share: float) -> Array:
     patterns, (rows, columns) = scan.require_patterns(), scan.grid.shape[-2:]
     records, mask = patterns.records.ravel(), correction.mask.numpy()
     points = np.flatnonzero(records >= 0)
-    most = np.clip(
-        _PROBE_BYTES // (math.prod(patterns.source.shape) * patterns.dtype.itemsize), 96, 1024
-    )
+    most = np.clip(_PROBE_BYTES // patterns.pattern_bytes, 96, 1024)
     count = int(np.clip(len(points) // 200, min(96, len(points) // 50), most))
-    points, drift = (
-        np.sort(np.random.default_rng(0).choice(points, count, replace=False)),
-        np.zeros((2, 3)),
-    )
+    points = np.sort(at_most(count, points))
+    drift = np.zeros((2, 3))
     if count < 16:
         return drift
 

@@ -67,10 +67,8 @@ def _encode_here(
 
     for block, binned in threaded(read, blocks, threads=1):
         count, places = len(block.patterns), np.flatnonzero(block.patterns.records >= 0)
-        genes, errors = (
-            np.full((count, encoder.size), np.nan, np.float32),
-            np.full(count, np.nan, np.float32),
-        )
+        genes = np.full((count, encoder.size), np.nan, np.float32)
+        errors = np.full(count, np.nan, np.float32)
         with torch.inference_mode():
             for part in batches(len(places), BATCH if processor.type == "cpu" else READ_AHEAD):
                 images = calibration(

@@ -25,10 +25,8 @@ _BENDING = 0.02
 
 def _resampling(size: int, shifts: Tensor, zooms: Tensor) -> Tensor:
     """Lanczos matrices along one side. Motions are rounded, so that few need to be computed."""
-    keys, index = (
-        torch.complex(shifts * 1024, zooms * 512).cpu(),
-        torch.arange(size) - (size - 1) / 2,
-    )
+    keys = torch.complex(shifts * 1024, zooms * 512).cpu()
+    index = torch.arange(size) - (size - 1) / 2
     distinct, which = np.unique(keys.numpy().round(), return_inverse=True)
     shift, zoom = torch.tensor(distinct.real * size / 1024), torch.tensor(distinct.imag / 512)
     apart = (index * (1 + zoom[:, None]) + shift[:, None])[..., None] - index

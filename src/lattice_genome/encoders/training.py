@@ -52,7 +52,8 @@ def _read_sample(
     Later scans are brought to the first's pattern centre, and their bands to its strength.
     """
     shape = working_shape(scans[0].require_patterns().source.shape)
-    count = min(_affordable(scan) for scan in scans) // len(scans) + 1
+    largest = max(scan.require_patterns().pattern_bytes for scan in scans)
+    count = int(np.clip(SAMPLE_BYTES // largest, LEAST_SAMPLE, SAMPLE)) // len(scans) + 1
     calibrations: list[Calibration] = []
     images: list[Tensor] = []
     differences = []
@@ -83,22 +84,11 @@ def _read_sample(
     return own, share, first, second[second[:, 0].isfinite()]
 
 
-def _affordable(scan: Scan) -> int:
-    source = scan.require_patterns().source
-    return int(
-        np.clip(
-            SAMPLE_BYTES // (math.prod(source.shape) * source.dtype.itemsize), LEAST_SAMPLE, SAMPLE
-        )
-    )
-
-
 def _held_out_facts(encoder: Encoder, images: Tensor) -> dict[str, float]:
     """How well patterns that were not trained on are reconstructed: the measure for other scans."""
-    share, axes, pixels = (
-        encoder.facts["band_share"],
-        encoder.axes[:REFERENCE_AXES],
-        float(encoder.correction.mask.sum()),
-    )
+    share = encoder.facts["band_share"]
+    axes = encoder.axes[:REFERENCE_AXES]
+    pixels = float(encoder.correction.mask.sum())
     with torch.no_grad():
         errors = encoder.express(images, share)[1].nan_to_num(1)
     # Images of noisier scans were scaled up, so that all have the same amount of bands.

@@ -20,32 +20,11 @@ from lattice_genome.explorer import charts
 from lattice_genome.explorer.inspector import inspect
 from lattice_genome.explorer.maps import COLOURS, WIDTH, MapPane, linked_ranges
 from lattice_genome.explorer.specimen import LIKE, Specimen
-from lattice_genome.jobs.analyze import analyze
-from lattice_genome.report.maps import View, add_colour_bar, plot_image
+from lattice_genome.report.maps import add_colour_bar, plot_image
 from lattice_genome.report.page import DPI, map_inches
+from lattice_genome.report.view import View
 
-COARSENESSES = [
-    0.05,
-    0.07,
-    0.1,
-    0.15,
-    0.2,
-    0.25,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-    1.0,
-    1.1,
-    1.2,
-    1.4,
-    1.6,
-    2.0,
-    3.0,
-]
+COARSENESSES = [0.05, 0.07, 0.15, 0.25, *(n / 10 for n in range(1, 13)), 1.4, 1.6, 2.0, 3.0]
 CONTRAST, PAPER = "Contrast", "Paper's p"
 
 
@@ -54,7 +33,7 @@ class Explorer:
         self.specimen, self.survey, self.grid = specimen, specimen.survey, specimen.genome.grid
         self.points: dict[str, Point] = {}
         self.lasso: Polygon | None = None
-        self.view = View(self.grid, pixels=2 * WIDTH, flagged=specimen.genome.unfit)
+        self.view = View(self.grid, pixels=2 * WIDTH, flagged=specimen.unfit)
         self.marks = ColumnDataSource({name: [] for name in ("x", "y", "label", "colour")})
         ranges = linked_ranges(self.view)
         self.maps = [
@@ -65,11 +44,9 @@ class Explorer:
             pane.figure.on_event(events.Tap, self.click)
             pane.figure.on_event(events.DoubleTap, self.click)  # any quick second click
             pane.figure.on_event(events.RangesUpdate, self.move)
-        self.scatter, self.charts, self.search = (
-            charts.scatter(specimen),
-            charts.PointCharts(specimen),
-            charts.SearchChart(),
-        )
+        self.scatter = charts.scatter(specimen)
+        self.charts = charts.PointCharts(specimen)
+        self.search = charts.SearchChart()
         self.scatter.on_event(events.SelectionGeometry, self.select)
         self.inspector = pn.pane.HTML(width=375, margin=(0, 10))
         self.status = pn.pane.HTML(
@@ -169,11 +146,9 @@ class Explorer:
 
     def _chosen(self) -> Array | None:
         """Which of the points in view lie inside the lasso."""
-        return (
-            None
-            if self.lasso is None
-            else self.lasso.contains_points(self.view.pick(self.specimen.survey.scores)[:, :2])
-        )
+        if self.lasso is None:
+            return None
+        return self.lasso.contains_points(self.view.pick(self.specimen.survey.scores)[:, :2])
 
     def draw(self, *panes: MapPane) -> None:
         chosen = self._chosen()
@@ -214,7 +189,8 @@ class Explorer:
             name = "B" if (event.modifiers or {}).get("shift") and "A" in self.points else "A"
             self.points[name] = point
             self.show_points()
-            self.renew(*[LIKE] * (name == "A"))
+            if name == "A":
+                self.renew(LIKE)
 
     def _mark(self) -> None:
         seen = {
@@ -258,11 +234,9 @@ class Explorer:
 
     @property
     def options(self) -> dict[str, Any]:
-        return (
-            {"percentile": self.percentile.value}
-            if self.method.value == PAPER
-            else {"coarseness": self.coarseness.value}
-        )
+        if self.method.value == PAPER:
+            return {"percentile": self.percentile.value}
+        return {"coarseness": self.coarseness.value}
 
     def _show_method(self) -> None:
         papers = self.method.value == PAPER
@@ -279,28 +253,9 @@ class Explorer:
         self.show_points()
 
     async def save(self, _: Any) -> None:
-        result, shown = self.specimen.result, self.survey.domains.settings
-        key = (
-            "coarseness"
-            if "coarseness" in shown
-            else "percentile"
-            if shown["percentile"]
-            else "angle"
-        )
-        options = (
-            {key: shown[key]}
-            if key != "angle"
-            else {"angle": shown["angle_deg"], "distance": shown["distance"]}
-        )
-        source = result.folder.resolve()
-        folder = source.with_name(f"{source.name}-{key}-{options[key] or 0:g}")
-        kept = {
-            name: result.summary["settings"][name]
-            for name in ("min_size", "grain_threshold", "recrystallised_below")
-        }
-        self.say(f"Saving {folder.name} …")
+        self.say("Saving …")
         try:
-            await asyncio.to_thread(analyze, source, folder, **kept, **options)
+            folder = await asyncio.to_thread(self.specimen.save, self.survey.domains)
         except (InputError, OSError) as error:
             self.say(f"Not saved: {error}")
         else:

@@ -8,7 +8,7 @@ import pandas as pd
 from bokeh.models import ColumnDataSource, LassoSelectTool
 from bokeh.plotting import figure
 
-from lattice_genome.core.compute import Array
+from lattice_genome.core.compute import Array, at_most
 from lattice_genome.core.regions import ThresholdSearch
 from lattice_genome.explorer.maps import COLOURS
 from lattice_genome.explorer.specimen import Specimen
@@ -26,8 +26,7 @@ def _chart(title: str, x: str, y: str, height: int = 225, **options: Any) -> Any
 
 
 def scatter(specimen: Specimen) -> Any:
-    points = np.flatnonzero(specimen.genome.valid)
-    points = np.random.default_rng(0).choice(points, min(len(points), 6000), replace=False)
+    points = at_most(6000, np.flatnonzero(specimen.genome.valid))
     x, y, _ = specimen.survey.scores.reshape(-1, 3)[points].T
     chart = _chart("Lasso to light up", "PC1", "PC2", tools=[LassoSelectTool()], name="scatter")
     chart.scatter(
@@ -45,10 +44,8 @@ class PointCharts:
     """The genes of the chosen points, and the profile from one to the other."""
 
     def __init__(self, specimen: Specimen) -> None:
-        self.dimensions, self.genes = (
-            specimen.genome.dimensions,
-            ColumnDataSource({"xs": [], "ys": [], "colour": []}),
-        )
+        self.dimensions = specimen.genome.dimensions
+        self.genes = ColumnDataSource({"xs": [], "ys": [], "colour": []})
         self.gene_chart = _chart("Genes", "dimension", "gene units")
         self.gene_chart.multi_line("xs", "ys", color="colour", source=self.genes, line_width=1.5)
         self.profile = ColumnDataSource(

@@ -46,28 +46,21 @@ def _picture(image: Array, *, signed: bool = False) -> str:
 
 
 def _text(value: float) -> str:
-    return (
-        "–"
-        if not np.isfinite(value)
-        else f"{value:.0f}"
-        if value >= 1000 or value % 1 == 0
-        else f"{value:.3g}"
-    )
+    if not np.isfinite(value):
+        return "–"
+    return f"{value:.0f}" if value >= 1000 or value % 1 == 0 else f"{value:.3g}"
 
 
 def _facts(specimen: Specimen, survey: Survey, point: Point) -> dict[str, str]:
-    grid, maps, label = (
-        specimen.genome.grid,
-        specimen.result.maps,
-        int(survey.domains.labels[point]),
-    )
+    grid = specimen.genome.grid
+    maps = specimen.result.maps
+    label = int(survey.domains.labels[point])
     place = grid.positions(np.asarray(np.ravel_multi_index(point, grid.shape)))
-    facts = {", ".join(["section", "row", "column"][-grid.ndim :]): ", ".join(map(str, point))}
+    facts = {", ".join(grid.axes): ", ".join(map(str, point))}
     facts[", ".join("xyz"[: grid.ndim]) + " (µm)"] = ", ".join(f"{value:.5g}" for value in place)
     if survey.oriented:
-        facts["phase"] = ["not indexed", *(phase.name for phase in survey.scan.phases)][
-            maps["phase"][point]
-        ]
+        names = ["not indexed", *(phase.name for phase in survey.scan.phases)]
+        facts["phase"] = names[maps["phase"][point]]
     facts |= {
         title: _text(maps[column][point]) for column, title in _POINT.items() if column in maps
     }
@@ -91,11 +84,8 @@ def inspect(
     if profile is not None:
         last = profile.iloc[-1]
         between["gene angle"] = _text(last.angle_deg) + "°"
-        between |= (
-            {"misorientation": _text(last.misorientation_deg) + "°"}
-            if "misorientation_deg" in last
-            else {}
-        )
+        if "misorientation_deg" in last:
+            between["misorientation"] = _text(last.misorientation_deg) + "°"
         both = [
             kind
             for kind in ("corrected", "decoded")
@@ -110,9 +100,5 @@ def inspect(
         between=between,
         colours=COLOURS,
         moved=specimen.encoder is not None and specimen.patterns is None,
-        unfit=[
-            name
-            for name, point in points.items()
-            if specimen.result.maps.get("unfit", specimen.genome.unfit)[point]
-        ],
+        unfit=[name for name, point in points.items() if specimen.unfit[point]],
     )

@@ -20,7 +20,8 @@ from matplotlib.colors import to_hex
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
 from lattice_genome.explorer.specimen import Layer, Specimen
-from lattice_genome.report.maps import HATCH, MISSING, View, flag
+from lattice_genome.report.maps import HATCH, MISSING, flag
+from lattice_genome.report.view import View
 
 WIDTH, HEIGHT = 420, 350
 COLOURS = {"A": "#00d5ff", "B": "#ff9d1c"}

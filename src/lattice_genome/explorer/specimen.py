@@ -18,13 +18,21 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.regions import Regions
 from lattice_genome.crystal.ipf import ipf_colours
+from lattice_genome.jobs.analyze import analyze
 from lattice_genome.jobs.inputs import measured_patterns
 from lattice_genome.jobs.results import load_result
-from lattice_genome.report.maps import View, colour_limits, label_colours, value_colours
+from lattice_genome.report.maps import colour_limits, label_colours, value_colours
+from lattice_genome.report.view import View
 
 #: Genes up to this size are held in memory, so that every click is answered at once.
 IN_MEMORY_BYTES = 2 * 2**30
 LIKE = "Like point A"
+#: The layers that a result holds: their column, label and colour map.
+_STORED = {
+    "KLVS": ("klvs_deg", "KLVS (°)", "magma"),
+    "KAM": ("kam_deg", "KAM (°)", "magma"),
+    "Reconstruction error": ("reconstruction_error", "1 − correlation", "viridis"),
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,8 @@ class Specimen:
             result = replace(result, genome=replace(result.genome, genes=result.genome.genes[:]))
         self.result, self.genome, self.survey = result, result.genome, result.survey()
         self.patterns, self.encoder = measured_patterns(result), None
-        self.colours = to_colours(self.survey.scores)
+        self.min_size = result.domains.settings["min_size"]
+        self.colours, self.unfit = to_colours(self.survey.scores), self.genome.unfit
         if (result.folder / "genome.encoder").exists():
             from lattice_genome.encoders.encoder import load_encoder
 
@@ -63,13 +72,11 @@ class Specimen:
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
-        return domain_hierarchy(self.genome, min_size=self.result.domains.settings["min_size"])
+        return domain_hierarchy(self.genome, min_size=self.min_size)
 
     @cached_property
     def searched(self) -> Regions:
-        return segment(
-            self.genome, method="percentile", min_size=self.result.domains.settings["min_size"]
-        )
+        return segment(self.genome, method="percentile", min_size=self.min_size)
 
     def warm_up(self) -> None:
         """Do now what would make the first click or the first move of the slider slow."""
@@ -85,10 +92,20 @@ class Specimen:
         if "coarseness" in options:
             domains = self.hierarchy.cut(options["coarseness"])
         else:
-            domains = segment(
-                self.genome, min_size=self.result.domains.settings["min_size"], **options
-            )
+            domains = segment(self.genome, min_size=self.min_size, **options)
         return self.survey.with_domains(domains)
+
+    def save(self, domains: Regions) -> Path:
+        """Analyse the result again with the settings of these domains, into a folder beside it."""
+        shown, source = domains.settings, self.result.folder.resolve()
+        options = {name: shown[name] for name in ("coarseness", "percentile") if shown.get(name)}
+        options = options or {"angle": shown["angle_deg"], "distance": shown["distance"]}
+        name, value = next(iter(options.items()))
+        folder = source.with_name(f"{source.name}-{name}-{value or 0:g}")
+        kept = "min_size", "grain_threshold", "recrystallised_below"
+        options |= {name: self.result.summary["settings"][name] for name in kept}
+        analyze(source, folder, **options)
+        return folder
 
     def layer_names(self) -> list[str]:
         names = ["Component map", "Domains", LIKE, "Gene dimension", "KLVS", "LVS"]
@@ -121,22 +138,18 @@ class Specimen:
                 "cividis",
             )
         if name == LIKE:
-            angles = (
-                np.full(genome.grid.shape, np.nan)
-                if point is None
-                else angles_from(genome, point) / survey.scale[point]
-            )
-            return Layer.of(
-                angles, "angle from point A (°)" if point else "click a point first", "magma_r"
-            )
+            if point is None:
+                return Layer.of(
+                    np.full(genome.grid.shape, np.nan), "click a point first", "magma_r"
+                )
+            angles = angles_from(genome, point) / survey.scale[point]
+            return Layer.of(angles, "angle from point A (°)", "magma_r")
         if name == "LVS":
             return Layer.of(survey.domains.paint(survey.lvs), "LVS (°)")
         if name == "GOS":
             return Layer.of(self.survey.grains.paint(self.survey.gos), "GOS (°)")
-        column, label = {"KLVS": ("klvs_deg", "KLVS (°)"), "KAM": ("kam_deg", "KAM (°)")}.get(
-            name, ("reconstruction_error", "1 − correlation")
-        )
-        return Layer.of(maps[column], label, "viridis" if name.startswith("Rec") else "magma")
+        column, label, cmap = _STORED[name]
+        return Layer.of(maps[column], label, cmap)
 
     def gene(self, point: Point) -> Array:
         return np.where(self.genome.valid[point], self.genome.genes[point], np.nan)

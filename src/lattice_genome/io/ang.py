@@ -68,9 +68,8 @@ def read(path: Path, options: ReadOptions) -> Scan:
     if not phases:
         raise InputError("its header describes no phase. Export it again with the header.")
     columns = read_table(text, start, least=5)
-    columns = (
-        [column[columns[3] != NOWHERE] for column in columns] if NOWHERE in columns[3] else columns
-    )
+    if NOWHERE in columns[3]:
+        columns = [column[columns[3] != NOWHERE] for column in columns]
 
     def stated(key: str) -> float:
         return number(header[key].split()[0]) if header.get(key) else 0.0
@@ -87,17 +86,16 @@ def read(path: Path, options: ReadOptions) -> Scan:
     quality = {
         n: columns[i] for i, n in names.items() if i < len(columns) and columns[i].dtype.kind != "O"
     }
+    version = header.get("version", "")
+    promised = (rows * (odd + even) + rows % 2 * (odd - even)) // 2
     table = edax_table(
-        "EDAX .ang"
-        + (f", version {header['version'][:8]}" if header.get("version", "").isdigit() else ""),
+        f"EDAX .ang, version {version[:8]}" if version.isdigit() else "EDAX .ang",
         np.array(columns[:3], float).T,
         _phase_column(columns, phases),
         phases,
         quality,
         setting=4 if tem else 2,
-        promised=(rows * (odd + even) + rows % 2 * (odd - even))
-        // 2
-        * (odd >= layout.grid.shape[1] >= min(odd, even) > 0),
+        promised=promised if odd >= layout.grid.shape[1] >= min(odd, even) > 0 else 0,
     )
     return make_scan(layout, table, options)
 
@@ -120,7 +118,7 @@ def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
     An eleventh column would make orix lose the points that are not indexed.
     """
     grid, (quaternions, phase) = scan.grid, scan.require_orientations()
-    points = np.flatnonzero(grid.exists) if grid.hexagonal else np.arange(grid.size)
+    points = grid.listed(np.arange(grid.size).reshape(grid.shape))
     failed = phase.ravel()[points] == 0
     euler = to_euler(multiply(inverse(FRAMES["edax-2"]), quaternions.reshape(-1, 4)[points]))
     euler[failed] = 4 * np.pi
@@ -153,13 +151,7 @@ def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
     header += [f"NCOLS_EVEN: {widths[-1]}", f"NROWS: {grid.shape[0]}", "OPERATOR: lattice-genome"]
     header += [f"COLUMN_COUNT: {len(names)}", f"COLUMN_HEADERS: {', '.join(names)}"]
     table = [*euler.T, *grid.positions(points).T, column("iq band_contrast", 0.0)]
-    table += [
-        np.where(failed, -1, column("ci", 1.0)),
-        phase.ravel()[points],
-        signal.ravel()[points],
-    ]
-    table += [
-        column("fit_deg mad_deg", 0.0),
-    ]
+    table += [np.where(failed, -1, column("ci", 1.0)), phase.ravel()[points]]
+    table += [signal.ravel()[points], column("fit_deg mad_deg", 0.0)]
     formats = ["%.6f"] * 5 + ["%.3f", "%.3f", "%d", "%d", "%.3f"]
     np.savetxt(path, np.column_stack(table), formats, header="\n".join(header), encoding="utf-8")

@@ -8,11 +8,12 @@ from typing import Any
 import h5py
 import numpy as np
 
-from lattice_genome.core.compute import Array
-from lattice_genome.core.errors import InputError, about
+from lattice_genome.core.compute import Array, split_key
+from lattice_genome.core.errors import InputError, about, damaged
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.genome import Genome
-from lattice_genome.io.hdf5 import opened, pick, vendor
+from lattice_genome.io.hdf5 import opened, pick
+from lattice_genome.io.hdf5_vendors import vendor
 from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.places import check_claim
 
@@ -34,27 +35,21 @@ class StoredRows:
     stride: int = 1
 
     def __getitem__(self, key: Any) -> Array:
-        first, *rest = key if isinstance(key, tuple) else (key,)
-        if not isinstance(first, slice | int | np.integer) or (
-            isinstance(first, slice) and first.step
-        ):
-            return self[:][key]
-        rows = (
-            range(self.shape[0])[first]
-            if isinstance(first, slice)
-            else range(self.shape[0])[first:][:1]
-        )
+        (first, *rest), numbers = split_key(key, len(self.shape), 1)
+        if isinstance(first, slice) and not first.step:
+            rows, first = range(self.shape[0])[first], slice(None)
+        elif isinstance(first, int | np.integer):
+            rows, first = range(self.shape[0])[first:][:1], 0
+        else:
+            rows = range(self.shape[0])
         span = slice(rows.start * self.stride, rows.stop * self.stride)
         if self.dataset is None:
             block = np.array(np.lib.format.open_memmap(self.path, "r")[span])
         else:
             with opened(self.path) as file:
-                block = (
-                    file[self.dataset][..., span].T if self.reverse else file[self.dataset][span]
-                )
-        return block.reshape(-1, *self.shape[1:])[
-            (slice(None) if isinstance(first, slice) else 0, *rest)
-        ]
+                dataset = file[self.dataset]
+                block = dataset[..., span].T if self.reverse else dataset[span]
+        return block.reshape(-1, *self.shape[1:])[(first, *rest, *numbers)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)
@@ -88,9 +83,9 @@ def _open(path: Path, name: str | None) -> Any:
                 sum(member.file_size for member in archive.infolist()) // 100, path.stat().st_size
             )
         with np.load(path, allow_pickle=False) as arrays:
-            return arrays[
-                name if name in arrays else _choose({n: arrays[n].shape for n in arrays}, name)
-            ]
+            if name not in arrays:
+                name = _choose({title: arrays[title].shape for title in arrays}, name)
+            return arrays[name]
     if suffix == ".mat" and not h5py.is_hdf5(path):
         from scipy.io import loadmat, whosmat
 
@@ -99,11 +94,8 @@ def _open(path: Path, name: str | None) -> Any:
     with opened(path) as file:
         titles: list[str] = []
         file.visit(titles.append)
-        dataset = file[
-            _choose(
-                {t: file[t].shape or () for t in titles if isinstance(file[t], h5py.Dataset)}, name
-            )
-        ]
+        shapes = {t: file[t].shape or () for t in titles if isinstance(file[t], h5py.Dataset)}
+        dataset = file[_choose(shapes, name)]
         check_claim(dataset.size // 100, dataset.id.get_storage_size())
         reverse = "MATLAB_class" in dataset.attrs
         return StoredRows(
@@ -114,13 +106,9 @@ def _open(path: Path, name: str | None) -> Any:
 def read_genes(path: Path, options: ReadOptions) -> Genome:
     """Open an array of genes. With a `shape` it may list them a row a point, in raster order."""
     check_readable(path)
+    with damaged(path, "it is not a whole array of numbers. Save the genes again."):
+        genes = _open(path, options.name)
     with about(path):
-        try:
-            genes = _open(path, options.name)
-        except (InputError, PermissionError):
-            raise
-        except Exception:  # these libraries raise all kinds on a damaged file
-            raise InputError("it is not a whole array of numbers. Save the genes again.") from None
         grid = options.grid(genes.shape[:-1] if len(genes.shape) > 2 else None, 1.0)
         if genes.shape[:-1] not in (grid.shape, (grid.size,)):
             raise InputError(

@@ -7,7 +7,8 @@ import numpy as np
 
 from lattice_genome.core.phase import Phase
 from lattice_genome.core.scan import Scan
-from lattice_genome.io.hdf5 import columns, numbered, pick, scalar, scan_names, with_patterns
+from lattice_genome.io.hdf5 import columns, numbered, pick, scalar, scan_names
+from lattice_genome.io.hdf5_patterns import with_patterns
 from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.orientations import PointTable, make_scan
 from lattice_genome.io.places import in_raster_order, on_grid
@@ -30,18 +31,14 @@ def read(file: Any, options: ReadOptions) -> Scan:
     scan = file[pick(scan_names(file), options.name)]
     data, header = scan["EBSD/Data"], scan["EBSD/Header"]
     found = columns(data, {"phi1": "phi1", "PHI": "Phi", "phi2": "phi2", "Phase": "phase"})
-    count, place = (
-        len(found["Phi"]) if "Phi" in found else len(data["RawPatterns"]),
-        dict[str, Any](),
-    )
+    count = len(found["Phi"]) if "Phi" in found else len(data["RawPatterns"])
+    place = dict[str, Any]()
     for holder in filter(None, (scan.get("SEM"), scan.get("EBSD/SEM"))):
         place |= columns(holder, {"IX": "x", "IY": "y", "SEM IX": "x", "SEM IY": "y"})
     step, promised = (scalar(header, "YSTEP"), scalar(header, "XSTEP")), 0
     if len(place.get("x", ())) == len(place.get("y", ())) == count:
-        first, (row, column) = (
-            (place["y"].min(), place["x"].min()),
-            (place[k] - place[k].min() for k in "yx"),
-        )
+        first = place["y"].min(), place["x"].min()
+        row, column = place["y"] - first[0], place["x"] - first[1]
         grid = replace(options, shape=None).grid((row.max() + 1, column.max() + 1), step)
         grid = replace(grid, origin=tuple(float(n * s) for n, s in zip(first, grid.step)))
         layout = on_grid(grid, (row * grid.shape[1] + column).astype(int))

@@ -57,10 +57,8 @@ def read(path: Path, options: ReadOptions) -> Scan:
         raise InputError("its fields repeat, or lack the Euler angles. Export it again.")
     for n in each("phases"):
         lattice = [stated(f"phase{n}", key) for key in ("a", "b", "c", "alpha", "beta", "gamma")]
-        name, laue = (
-            sections[f"phase{n}"].get("structurename") or "",
-            stated(f"phase{n}", "lauegroup"),
-        )
+        name = sections[f"phase{n}"].get("structurename") or ""
+        laue = stated(f"phase{n}", "lauegroup")
         phases[n] = oxford_phase(name, laue, lattice, stated(f"phase{n}", "spacegroup", "0"))
     points, promised = np.fromfile(binary, fields), 0
     if "x" in names and "y" in names:

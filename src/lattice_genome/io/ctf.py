@@ -74,12 +74,9 @@ def read(path: Path, options: ReadOptions) -> Scan:
         if old in columns and columns[old].dtype.kind != "O"
     }
     euler = np.array([columns[f"euler{n}"] for n in (1, 2, 3)], float).T
-    promised = (
-        width
-        * int(stated("ycells"))
-        * max(1, int(stated("zcells")))
-        * (width >= layout.grid.shape[-1])
-    )
+    promised = width * int(stated("ycells")) * max(1, int(stated("zcells")))
+    if width < layout.grid.shape[-1]:  # the header is not of these points
+        promised = 0
     table = oxford_table(
         "Oxford .ctf",
         euler,

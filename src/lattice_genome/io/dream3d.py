@@ -45,13 +45,10 @@ def _geometry(group: Any) -> list[Array] | None:
 
 
 def _phases(arrays: dict[str, Any]) -> dict[int, Phase]:
-    phases, labels = (
-        {},
-        arrays.get("materialname", arrays.get("phasename", arrays.get("phasenames"))),
-    )
-    for number, code in enumerate(
-        values(arrays["crystalstructures"]).ravel() if "crystalstructures" in arrays else ()
-    ):
+    phases = {}
+    labels = arrays.get("materialname", arrays.get("phasename", arrays.get("phasenames")))
+    codes = values(arrays["crystalstructures"]).ravel() if "crystalstructures" in arrays else ()
+    for number, code in enumerate(codes):
         if number and code in _CLASSES:
             name = decode(values(labels).ravel()[number]) if labels else f"Phase {number}"
             lattice = (
@@ -75,10 +72,8 @@ def read(file: Any, options: ReadOptions) -> Scan:
             if isinstance(array, h5py.Dataset):
                 key = "".join(filter(str.isalnum, title.lower()))
                 (cells if array.shape[:3] == tuple(shape) else others).setdefault(key, array)
-    unit, axes = (
-        _UNITS.get(int(np.ravel(top[name].attrs.get("Units", 6))[0]), 1),
-        slice(int(shape[0] == 1), None),
-    )
+    unit = _UNITS.get(int(np.ravel(top[name].attrs.get("Units", 6))[0]), 1)
+    axes = slice(int(shape[0] == 1), None)
     grid = options.grid(shape[axes], step[axes] * unit)
     grid = replace(grid, origin=tuple(tidy(origin[axes] * unit)))
     features = values(cells["featureids"]).ravel() if "featureids" in cells else None
@@ -87,11 +82,9 @@ def read(file: Any, options: ReadOptions) -> Scan:
         if key := next((key for key in keys if key in cells), None):
             return values(cells[key]).reshape(grid.size, -1)
         key = next((key for key in keys if key in others), None)
-        return (
-            values(others[key]).reshape(len(others[key]), -1)[features]
-            if key and features is not None
-            else None
-        )
+        if key is None or features is None:
+            return None
+        return values(others[key]).reshape(len(others[key]), -1)[features]
 
     angles, phase, phases = by_point(*_ORIENTATIONS), by_point("phases"), _phases(others)
     if angles is None or (phase is None and len(phases) > 1):

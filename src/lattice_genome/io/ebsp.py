@@ -120,9 +120,8 @@ def read(path: Path, options: ReadOptions) -> Stack:
         for point in probes:
             file.seek(records[point] + body)
             places.append(_position(file.read(18), version))
-    dtype = np.dtype(
-        "u1" if pixels == height * width else "<i2" if path.suffix.lower() == ".uebsp" else "<u2"
-    )
+    wide = "<i2" if path.suffix.lower() == ".uebsp" else "<u2"
+    dtype = np.dtype("u1" if pixels == height * width else wide)
     source = EbspSource(
         RawSource(path.resolve(), (1, stride), np.dtype("u1")), lead, (height, width), dtype
     )

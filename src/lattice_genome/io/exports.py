@@ -81,10 +81,8 @@ def write_vti(path: Path, genome: Genome, maps: Mapping[str, Array]) -> None:
         f'<Piece Extent="{extent}"><CellData Scalars="domain">',
     ]
     for place, (name, (dtype, width, _)) in enumerate(arrays.items()):
-        kind, offset = (
-            f"{_VTK_KINDS[dtype.kind]}{8 * dtype.itemsize}",
-            sum(sizes[:place]) + 8 * place,
-        )
+        kind = f"{_VTK_KINDS[dtype.kind]}{8 * dtype.itemsize}"
+        offset = sum(sizes[:place]) + 8 * place
         lines.append(
             f'<DataArray Name={quoteattr(name)} type="{kind}" NumberOfComponents="{width}" '
             f'format="appended" offset="{offset}"/>'

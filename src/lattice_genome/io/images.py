@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,11 @@ import tifffile
 from PIL import Image
 
 from lattice_genome.core.compute import Array
-from lattice_genome.core.errors import InputError
+from lattice_genome.core.errors import InputError, damaged
 from lattice_genome.core.patterns import RawSource
+from lattice_genome.io.numbering import name_numbers
 from lattice_genome.io.options import ReadOptions
-from lattice_genome.io.places import check_claim, from_coordinates, name_numbers
+from lattice_genome.io.places import check_claim, from_coordinates
 from lattice_genome.io.stack import Stack, check_pattern_shape
 
 EXTENSIONS = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
@@ -26,23 +26,12 @@ _ACROSS, _DOWN = (
 )
 
 
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # image libraries raise all kinds on a damaged file
-        if isinstance(error, OSError) and error.errno not in (None, 22):
-            raise
-        raise InputError(
-            f"{path}: it is damaged, or not an image. Copy or export it again."
-        ) from None
+_DAMAGED = "it is damaged, or not an image. Copy or export it again."
 
 
 def read_image(path: Path) -> Array:
     """Return an image's grey levels, at their full depth."""
-    with _decoding(path), Image.open(path, formats=["TIFF", "PNG", "BMP", "JPEG"]) as image:
+    with damaged(path, _DAMAGED), Image.open(path, formats=["TIFF", "PNG", "BMP", "JPEG"]) as image:
         check_pattern_shape(image.size)
         return np.asarray(
             image.convert("L") if image.mode in ("P", "1") or len(image.getbands()) > 1 else image
@@ -89,12 +78,12 @@ class TiffSource:
             file.filehandle.seek(record)
             return self.path, tifffile.TiffPage(file, 0).asarray()
 
-        with _decoding(self.path), tifffile.TiffFile(self.path) as file:
+        with damaged(self.path, _DAMAGED), tifffile.TiffFile(self.path) as file:
             return _stacked(map(page, records.tolist()), self)
 
 
 def read(path: Path, options: ReadOptions) -> Stack:
-    with _decoding(path), tifffile.TiffFile(path) as file:
+    with damaged(path, _DAMAGED), tifffile.TiffFile(path) as file:
         first = file.pages.first
         check_pattern_shape(first.shape)
         shape, dtype = (first.shape[0], first.shape[1]), np.dtype(first.dtype)
@@ -131,14 +120,13 @@ def read_folder(path: Path, names: list[str], options: ReadOptions) -> Stack:
     )
     if len(x) == len(y) == len(family) > 1:
         layout = from_coordinates(np.array(x), np.array(y))
-        records, hexagonal = layout.spread(np.arange(len(family)), -1), layout.grid.hexagonal
-        records = records[layout.grid.exists] if hexagonal else records.ravel()
+        grid = layout.grid
+        records = grid.listed(layout.spread(np.arange(len(family)), -1))
         return Stack(
-            "folder of images", source, records, shape=layout.grid.shape, hexagonal=hexagonal
+            "folder of images", source, records, shape=grid.shape, hexagonal=grid.hexagonal
         )
-    if numbers.shape[1] > 1 and math.prod(len(set(column)) for column in numbers.T.tolist()) != len(
-        family
-    ):
+    combinations = math.prod(len(set(column)) for column in numbers.T.tolist())
+    if numbers.shape[1] > 1 and combinations != len(family):
         raise InputError(
             "its images' names have several numbers, with gaps. Put x and y before them, as in "
             "x3_y7."

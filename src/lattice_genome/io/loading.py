@@ -11,8 +11,8 @@ import numpy as np
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_readable, find_beside
 from lattice_genome.core.scan import Scan
+from lattice_genome.io.numbering import name_numbers
 from lattice_genome.io.options import ReadOptions
-from lattice_genome.io.places import name_numbers
 from lattice_genome.io.stack import Stack, place
 
 #: The module that reads each extension. Its ``read`` returns a Scan, or a Stack of bare patterns.
@@ -20,7 +20,7 @@ from lattice_genome.io.stack import Stack, place
 READERS = {
     **dict.fromkeys((".up2", ".up1"), "up"),
     **dict.fromkeys((".ebsp", ".uebsp"), "ebsp"),
-    **dict.fromkeys((".h5oina", ".oh5", ".h5", ".hdf5", ".h5ebsd", ".dream3d"), "hdf5"),
+    **dict.fromkeys((".h5oina", ".oh5", ".h5", ".hdf5", ".h5ebsd", ".dream3d"), "hdf5_vendors"),
     **{".ang": "ang", ".osc": "osc", ".ctf": "ctf", ".cpr": "crc", ".crc": "crc", ".dat": "nordif"},
     **dict.fromkeys((".tif", ".tiff"), "images"),
 }
@@ -69,7 +69,7 @@ def _read_folder(path: Path, options: ReadOptions) -> Scan | Stack:
         )
     each = replace(options, z_step=None, partner=None)
     return stack_sections(
-        [_load(path / name, each) for name in names], numbers[:, 0], options.z_step
+        [read_scan(path / name, each) for name in names], numbers[:, 0], options.z_step
     )
 
 
@@ -83,28 +83,21 @@ def read_file(path: Path, options: ReadOptions) -> Scan | Stack:
         elif suffix in READERS:
             found = import_module(f"lattice_genome.io.{READERS[suffix]}").read(path, options)
         else:
-            raise InputError(
-                _CLOSED.get(
-                    suffix, f"this kind of file cannot be read. Give one of: {' '.join(READERS)}."
-                )
-            )
-    return (
-        found
-        if isinstance(found, Stack)
-        else replace(found, origin=replace(found.origin, path=path))
-    )
+            unknown = f"this kind of file cannot be read. Give one of: {' '.join(READERS)}."
+            raise InputError(_CLOSED.get(suffix, unknown))
+    if isinstance(found, Stack):
+        return found
+    return replace(found, origin=replace(found.origin, path=path))
 
 
 def _read_object(source: Any, options: ReadOptions) -> Scan | Stack:
-    from lattice_genome.io import signals
+    from lattice_genome.io import crystal_maps, signals
 
     if hasattr(source, "axes_manager"):
         return signals.from_signal(source, options)
-    return (
-        signals.from_crystal_map(source, options)
-        if hasattr(source, "phase_id")
-        else signals.stack_of(source)
-    )
+    if hasattr(source, "phase_id"):
+        return crystal_maps.from_crystal_map(source, options)
+    return signals.stack_of(source)
 
 
 def complete(found: Scan | Stack, path: Path | None, options: ReadOptions) -> Scan:
@@ -118,12 +111,10 @@ def complete(found: Scan | Stack, path: Path | None, options: ReadOptions) -> Sc
     with about(path or "the patterns"):
         if isinstance(mapped, Stack):
             raise InputError(f"its partner {other} holds no map. Give an orientation map.")
-        if (
-            isinstance(found, Scan) and mapped is not None
-        ):  # the partner's orientations replace its own
+        if isinstance(found, Scan) and mapped is not None:
+            # The partner's orientations replace its own.
             patterns, grid = found.require_patterns(), found.grid
-            records = patterns.records[grid.exists] if grid.hexagonal else patterns.records.ravel()
-            found = Stack(found.origin.format, patterns.source, records, grid)
+            found = Stack(found.origin.format, patterns.source, grid.listed(patterns.records), grid)
         scan = place(found, mapped, options) if isinstance(found, Stack) else found
         if options.shape is not None and scan.grid.shape[1:] != tuple(options.shape)[1:]:
             raise InputError(
@@ -140,7 +131,7 @@ def complete(found: Scan | Stack, path: Path | None, options: ReadOptions) -> Sc
     return replace(scan, grid=grid, origin=replace(scan.origin, path=path))
 
 
-def _load(source: Any, options: ReadOptions) -> Scan:
+def read_scan(source: Any, options: ReadOptions) -> Scan:
     if isinstance(source, str | Path):
         return complete(read_file(Path(source), options), Path(source), options)
     return complete(_read_object(source, options), None, options)
@@ -181,7 +172,7 @@ def load(
     unprocessed
         Read the unprocessed patterns of an .h5oina file that holds both kinds.
     """
-    return _load(
+    return read_scan(
         source,
         ReadOptions(partner, name, shape, step, z_step, hexagonal, frame, angles, unprocessed),
     )

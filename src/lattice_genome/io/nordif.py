@@ -23,11 +23,8 @@ def read(path: Path, options: ReadOptions) -> Stack:
     text = read_text(settings)
 
     def stated(section: str, key: str, value: str) -> tuple[str, ...]:
-        if not (
-            match := re.search(
-                rf"\[{section}\][^\[]*?^{key}\s+{value}", text, re.MULTILINE | re.IGNORECASE
-            )
-        ):
+        entry = rf"\[{section}\][^\[]*?^{key}\s+{value}"
+        if not (match := re.search(entry, text, re.MULTILINE | re.IGNORECASE)):
             raise InputError(f"its Setting.txt lacks {key} in [{section}]. Copy that file again.")
         return match.groups()
 

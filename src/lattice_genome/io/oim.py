@@ -7,7 +7,8 @@ import numpy as np
 from lattice_genome.core.phase import Phase
 from lattice_genome.core.scan import Scan
 from lattice_genome.io.edax import NOWHERE, edax_table
-from lattice_genome.io.hdf5 import columns, numbered, pick, scalar, scan_names, with_patterns
+from lattice_genome.io.hdf5 import columns, numbered, pick, scalar, scan_names
+from lattice_genome.io.hdf5_patterns import with_patterns
 from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.orientations import make_scan
 from lattice_genome.io.places import by_coordinates_or_order
@@ -38,10 +39,8 @@ def read(file: Any, options: ReadOptions) -> Scan:
     count = len(found["phi1"]) if "phi1" in found else len(data["Pattern"])
     listed = found["x"] != NOWHERE if "x" in found else np.ones(count, bool)
     found = {name: column[listed] for name, column in found.items()}
-    shape, step = (
-        (scalar(header, "nRows"), scalar(header, "nColumns")),
-        (scalar(header, "Step Y"), scalar(header, "Step X")),
-    )
+    shape = (scalar(header, "nRows"), scalar(header, "nColumns"))
+    step = (scalar(header, "Step Y"), scalar(header, "Step X"))
     hexagonal = "hex" in str(scalar(header, "Grid Type", "")).lower()
     layout = by_coordinates_or_order(
         found.get("x"), found.get("y"), listed, shape, step, hexagonal, options

@@ -53,10 +53,5 @@ class ReadOptions:
             raise InputError(f"it does not hold the map's {missing}. Give what is missing.")
         step = tidy(step)
         if len(shape) == 3 and self.z_step is not None:
-            step = (
-                self.z_step,
-                *Grid.regular(
-                    shape[1:], np.ravel(step)[-2:].tolist(), hexagonal=self.hexagonal
-                ).step,
-            )
+            step = (self.z_step, *Grid.regular(shape[1:], step[-2:], hexagonal=self.hexagonal).step)
         return Grid.regular(shape, step, hexagonal=self.hexagonal)

@@ -94,8 +94,7 @@ def make_scan(layout: Layout, table: PointTable, options: ReadOptions) -> Scan:
     if (unlisted := indexed & ~np.isin(table.phase, numbers)).any():
         raise InputError(
             f"{unlisted.sum():,} of its points are of phase {table.phase[unlisted][0]:g}, which "
-            "the "
-            "header does not describe. Export it again with all phases."
+            "the header does not describe. Export it again with all phases."
         )
     phase = np.where(indexed, np.searchsorted(numbers, table.phase) + 1, 0).astype(np.uint8)
     euler = np.array(table.euler, float)

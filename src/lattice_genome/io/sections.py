@@ -10,9 +10,8 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.grid import Grid
 from lattice_genome.core.patterns import Patterns, Source
-from lattice_genome.core.phase import Phase
+from lattice_genome.core.phase import Phase, merge_phases
 from lattice_genome.core.scan import Origin, Scan
-from lattice_genome.embeddings.spaces import match_phases
 from lattice_genome.io.places import check_claim
 
 #: A record of a volume is its section's place, in the bits above these, and its record there.
@@ -75,10 +74,7 @@ def stack_sections(scans: Sequence[Scan], numbers: Array, z_step: float) -> Scan
         if scan.patterns is not None:
             records[here] = np.where(scan.has_pattern, (place << _BITS) + scan.patterns.records, -1)
         if scan.phase is not None:
-            matched = match_phases(scan.phases, phases)
-            phases += [crystal for n, crystal in enumerate(scan.phases) if n not in matched]
-            matched = match_phases(scan.phases, phases)
-            renumbered = np.array([0, *(matched[n] + 1 for n in range(len(scan.phases)))])
+            renumbered = np.array([-1, *merge_phases(scan.phases, phases)]) + 1
             quaternions[here], phase[here] = scan.quaternions, renumbered[scan.phase]
     if skipped := shape[0] - len(scans):
         notes.insert(0, f"The sections' numbers skip {skipped}, which are left empty.")
@@ -97,8 +93,6 @@ def stack_sections(scans: Sequence[Scan], numbers: Array, z_step: float) -> Scan
     volume = Scan(
         grid, Patterns(source, records) if source else None, quality=quality, origin=origin
     )
-    return (
-        replace(volume, quaternions=quaternions, phase=phase, phases=tuple(phases))
-        if phases
-        else volume
-    )
+    if not phases:
+        return volume
+    return replace(volume, quaternions=quaternions, phase=phase, phases=tuple(phases))

@@ -66,8 +66,8 @@ def _own_grid(stack: Stack, options: ReadOptions) -> Grid:
     if held != (present := short_rows(grid)).sum():
         raise InputError(
             f"it holds {held:,} patterns for a hexagonal map of "
-            f"{' x '.join(map(str, grid.shape))} = "
-            f"{grid.size:,} places, so the lengths of its rows are not known. Give its partner map."
+            f"{' x '.join(map(str, grid.shape))} = {grid.size:,} places, so the lengths of its "
+            "rows are not known. Give its partner map."
         )
     return replace(grid, present=present)
 
@@ -105,8 +105,8 @@ def place(stack: Stack, partner: Scan | None, options: ReadOptions) -> Scan:
         )
         raise InputError(
             f"it holds {held:,} "
-            f"patterns{f' for a map of {stack.grid.describe()}' if stack.grid else ''}, "
-            f"but {whose} has {len(places):,} points ({grid.describe()}). Give the map that was "
+            f"patterns{f' for a map of {stack.grid.describe()}' if stack.grid else ''}, but "
+            f"{whose} has {len(places):,} points ({grid.describe()}). Give the map that was "
             f"recorded with these patterns.{early}"
         )
     if held == grid.size or (not grid.hexagonal and (stack.grid or stack.shape)):

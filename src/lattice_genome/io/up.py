@@ -52,18 +52,16 @@ def read(path: Path, options: ReadOptions) -> Stack:
             f"its size does not fit {rows} x {columns} patterns of {height} x {width} and "
             f"{8 * source.dtype.itemsize} bits. Check the extension: .up1 is 8 bits, .up2 is 16."
         )
-    return (
-        replace(stack, grid=grid)
-        if dx
-        else replace(stack, shape=grid.shape, hexagonal=grid.hexagonal)
-    )
+    if dx:
+        return replace(stack, grid=grid)
+    return replace(stack, shape=grid.shape, hexagonal=grid.hexagonal)
 
 
 def write(scan: Scan, path: Path) -> None:
     """Write a map's patterns as version 3. For .up1 the brightest pixel becomes 255."""
     patterns, grid = scan.require_patterns(), scan.grid
     (rows, columns), (height, width) = grid.shape, patterns.source.shape
-    records = patterns.records[grid.exists] if grid.hexagonal else patterns.records.ravel()
+    records = grid.listed(patterns.records)
     header = 3, width, height, _HEADER.size, 0, columns, rows, grid.hexagonal, *grid.step[::-1]
     scale = 1.0
     if _dtype(path).itemsize < patterns.dtype.itemsize:

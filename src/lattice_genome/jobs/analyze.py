@@ -13,10 +13,12 @@ from lattice_genome.core.genome import Genome
 from lattice_genome.core.progress import task
 from lattice_genome.core.scan import Scan
 from lattice_genome.jobs.folder import Draft, result_folder
-from lattice_genome.jobs.inputs import Input, Shared, open_input
+from lattice_genome.jobs.genes import GeneMaker
+from lattice_genome.jobs.inputs import Input, open_input
 from lattice_genome.jobs.results import save_maps, save_signature
+from lattice_genome.jobs.reuse import run_key, stored_genome, trained_encoder
 from lattice_genome.jobs.settings import Settings
-from lattice_genome.jobs.streaming import encode, fingerprint, run_key, stored_genome
+from lattice_genome.jobs.streaming import encode
 from lattice_genome.jobs.summary import summarise, write_json
 from lattice_genome.jobs.tables import write_tables
 from lattice_genome.report.specimen import write_report
@@ -28,48 +30,27 @@ if TYPE_CHECKING:
 _RESULT_BYTES = 150
 
 
-def trained_encoder(scans: list[Scan], settings: Settings, *folders: Path) -> "Encoder":
-    """Return the encoder that an earlier run trained on these scans in this way, or train one."""
-    from lattice_genome.encoders.encoder import load_encoder
-    from lattice_genome.encoders.training import train_encoder
-
-    wanted = {"kind": settings.kind.lower(), "size": settings.size, "seed": settings.seed}
-    wanted["fingerprints"] = [fingerprint(scan) for scan in scans]
-    for folder in folders:
-        with suppress(InputError):
-            encoder = load_encoder(folder / "genome.encoder")
-            if wanted.items() <= encoder.facts.items():
-                return encoder
-    encoder = train_encoder(scans, **settings.training)
-    encoder.facts["fingerprints"] = wanted["fingerprints"]
-    return encoder
-
-
 def _pattern_genome(draft: Draft, scan: Scan, settings: Settings) -> tuple[Genome, "Encoder"]:
     """Encode into the draft, reusing the encoder and the genes of an earlier run if they fit."""
     from lattice_genome.encoders.encoder import load_encoder
 
-    encoder = (
-        load_encoder(settings.encoder)
-        if settings.encoder
-        else trained_encoder([scan], settings, draft.path, draft.final)
-    )
+    if settings.encoder:
+        encoder = load_encoder(settings.encoder)
+    else:
+        encoder = trained_encoder([scan], settings, draft.path, draft.final)
     encoder.save(draft.path / "genome.encoder", overwrite=True)
     key = run_key(encoder, scan)
     for folder in (draft.final, draft.path):
         if (stored := stored_genome(folder / "genome.zarr", key, settings.drop)) is not None:
             if (genome := stored.drop(settings.drop)) is stored:
-                draft.kept.update(["genome.zarr"] * (folder == draft.final))
+                if folder == draft.final:
+                    draft.kept.add("genome.zarr")
                 return stored, encoder
             if folder == draft.final:
                 genome.save(draft.path / "genome.zarr", overwrite=True)
                 return genome, encoder
-    options: dict[str, Any] = {
-        "drop": settings.drop,
-        "device": settings.device,
-        "scheduler": settings.scheduler,
-    }
-    return encode(scan, encoder, draft.path / "genome.zarr", overwrite=True, **options), encoder
+    store = draft.path / "genome.zarr"
+    return encode(scan, encoder, store, overwrite=True, **settings.encoding), encoder
 
 
 def _genome(
@@ -78,7 +59,7 @@ def _genome(
     if given is None and settings.uses_patterns([scan]):
         check_space(draft.path, scan.grid.size * _RESULT_BYTES)
         return _pattern_genome(draft, scan, settings)
-    genome = Shared(settings, None).genome(scan, given)
+    genome = GeneMaker(settings).genome(scan, given)
     check_space(draft.path, scan.grid.size * (4 * genome.size + _RESULT_BYTES))
     remove(draft.path / "genome.encoder")
     with task("Storing the genome"):
@@ -98,7 +79,7 @@ def _genome(
 def analyze_opened(
     draft: Draft, scan: Scan, given: Genome | None, settings: Settings
 ) -> dict[str, Any]:
-    with about(scan.origin.path or scan.name):
+    with about(scan.label):
         genome, encoder = _genome(draft, scan, given, settings)
         if unknown := set(settings.show) - set(genome.dimensions.tolist()):
             raise InputError(f"the genes have no dimension {min(unknown)} to show.")

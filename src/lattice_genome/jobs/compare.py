@@ -1,9 +1,6 @@
-"""Compare specimens, or look one up among earlier results."""
+"""Compare specimens."""
 
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +10,11 @@ from lattice_genome.analysis.comparison import Comparison, compare_signatures
 from lattice_genome.analysis.signature import signature
 from lattice_genome.analysis.survey import Survey, mean, survey
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_readable
-from lattice_genome.core.genome import Genome
-from lattice_genome.core.progress import log, task
-from lattice_genome.core.scan import Scan
-from lattice_genome.embeddings.representations import REPRESENTATIONS, degree_of
+from lattice_genome.core.progress import task
 from lattice_genome.embeddings.spaces import common_space, move_to
 from lattice_genome.jobs.folder import result_folder
-from lattice_genome.jobs.inputs import Input, Shared, open_input, short_names
-from lattice_genome.jobs.results import load_signature
+from lattice_genome.jobs.genes import GeneMaker
+from lattice_genome.jobs.inputs import Input, open_specimen, short_names
 from lattice_genome.jobs.settings import Settings
 from lattice_genome.jobs.summary import versions
 from lattice_genome.jobs.tables import write_csv
@@ -37,18 +30,12 @@ _CONTENTS = (
 )
 
 
-def _open(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
-    """A result with orientations can give orientation genes instead of its own, if those are asked for."""
-    scan, genome = open_input(source, settings)
-    return scan, None if settings.genes in REPRESENTATIONS and scan.indexed.any() else genome
-
-
-def _surveys(sources: Sequence[Input], settings: Settings) -> tuple[dict[str, Survey], Shared]:
+def _surveys(sources: Sequence[Input], settings: Settings) -> tuple[dict[str, Survey], GeneMaker]:
     names = short_names(sources)
     with task("Opening the inputs"):
-        opened = [_open(source, settings) for source in sources]
-    shared = Shared.of(opened, settings)
-    genomes, surveys = [shared.genome(*one) for one in opened], {}
+        opened = [open_specimen(source, settings) for source in sources]
+    maker = GeneMaker.of(opened, settings)
+    genomes, surveys = [maker.genome(*one) for one in opened], {}
     space = common_space(genomes)
     for index, (name, (scan, _)) in enumerate(zip(names, opened)):
         with about(scan.origin.path or name):
@@ -57,73 +44,61 @@ def _surveys(sources: Sequence[Input], settings: Settings) -> tuple[dict[str, Su
         for name, genome, (scan, _) in zip(names, genomes, opened):
             surveys[name] = survey(genome, scan=scan)
             advance(1)
-    return surveys, shared
+    return surveys, maker
 
 
 def _specimen(name: str, found: Survey, comparison: Comparison) -> dict[str, Any]:
-    table = found.domain_table
-    row = {"specimen": name, "grid": found.genome.grid.describe(), "domains": len(table)}
-    row |= {
-        key: mean(table[key], table.points)
-        for key in ("diameter_um", "lvs_deg", "lattice_spread_deg")
-    }
-    row |= {
+    table, nearest = found.domain_rows, comparison.neighbours(name).iloc[0]
+    averaged = "diameter_um", "lvs_deg", "lattice_spread_deg"
+    return {
+        "specimen": name,
+        "grid": found.genome.grid.describe(),
+        "domains": len(table),
+        **{key: mean(table[key], table.points) for key in averaged},
         "lvs_noise_deg": found.noise.lvs,
         "klvs_noise_deg": found.noise.klvs,
         "recrystallised_share": found.recrystallised_share,
+        **nearest[["neighbour", "distance", "differs_in"]],
+        **comparison.scatter.loc[name].add_prefix("window_"),
     }
-    row |= comparison.neighbours(name).iloc[0][["neighbour", "distance", "differs_in"]].to_dict()
-    return row | comparison.scatter.loc[name].add_prefix("window_").to_dict()
 
 
-def _compare(
-    sources: Sequence[Input], settings: Settings, ignore_rotation: bool, folder: Path | None
-) -> Comparison:
-    surveys, shared = _surveys(sources, settings)
+def _compare(surveys: dict[str, Survey], ignore_rotation: bool) -> Comparison:
     signatures = []
     with task("Measuring", len(surveys)) as advance:
         for name, found in surveys.items():
             with about(name):
                 signatures.append(signature(found))
             advance(1)
-    comparison = compare_signatures(list(surveys), signatures, ignore_rotation=ignore_rotation)
-    if folder is None:
-        return comparison
-    if shared.encoder is not None:
-        shared.encoder.save(folder / "genome.encoder", overwrite=True)
+    return compare_signatures(list(surveys), signatures, ignore_rotation=ignore_rotation)
+
+
+def _notes(surveys: dict[str, Survey]) -> list[str]:
     notes = [
         f"{name}: {note}"
-        for name, s in surveys.items()
-        for note in (*s.scan.origin.notes, s.genome.fit_advice())
-        if note
+        for name, found in surveys.items()
+        for note in filter(None, (*found.scan.origin.notes, found.genome.fit_advice()))
     ]
-    if signatures[0].space.kind == "array" and not signatures[0].space.key:
+    space = next(iter(surveys.values())).genome.space
+    if space.kind == "array" and not space.key:
         notes.append(
             "The arrays do not name their encoder. They compare only if one encoder made them all."
         )
-    specimens = pd.DataFrame(
-        [_specimen(name, found, comparison) for name, found in surveys.items()]
-    )
-    neighbours = pd.concat(
-        {name: comparison.neighbours(name) for name in surveys}, names=["specimen"]
-    )
-    write_csv(specimens, folder / "specimens.csv")
-    write_csv(neighbours.reset_index(0), folder / "neighbours.csv")
-    changed = {
-        name: value
-        for name, value in asdict(settings).items()
-        if value != getattr(Settings(), name)
-    }
-    facts = {
-        "ignore_rotation": ignore_rotation,
-        "seed": settings.seed,
-        "figures": settings.figures,
-        **changed,
-        **versions(),
-    }
-    write_comparison_report(folder, surveys, comparison, specimens, notes, facts)
+    return notes
+
+
+def _write(
+    folder: Path, surveys: dict[str, Survey], comparison: Comparison, facts: dict[str, Any]
+) -> None:
+    with task("Writing the tables"):
+        specimens = pd.DataFrame([_specimen(*pair, comparison) for pair in surveys.items()])
+        neighbours = {name: comparison.neighbours(name) for name in surveys}
+        write_csv(specimens, folder / "specimens.csv")
+        write_csv(
+            pd.concat(neighbours, names=["specimen"]).reset_index(0), folder / "neighbours.csv"
+        )
+    write_comparison_report(folder, surveys, comparison, specimens, _notes(surveys), facts)
     write_csv(comparison.distances.reset_index(names=""), folder / "distances.csv")
-    return comparison
 
 
 def compare(
@@ -146,64 +121,17 @@ def compare(
             "give at least two specimens, or one and a folder of results with --among."
         )
     if output is None:
-        return _compare(sources, settings, ignore_rotation, None)
+        return _compare(_surveys(sources, settings)[0], ignore_rotation)
     with result_folder(Path(output), overwrite, _CONTENTS) as draft:
-        return _compare(sources, settings, ignore_rotation, draft.path)
-
-
-def most_alike(
-    source: Input, results: str | Path, *, ignore_rotation: bool = False, **options: Any
-) -> pd.DataFrame:
-    """List the results in and below a folder from the most alike on, by their stored signatures.
-
-    The input gets the kind of genes that most of them have, of the kinds that it can get.
-    """
-    settings, folder, stored = Settings.of(options), Path(results), {}
-    check_readable(folder)
-    for path in sorted(folder.rglob("signature.json")):
-        with suppress(InputError):
-            if ".unfinished" not in path.parts:
-                stored[path.parent] = load_signature(path)
-    scan, genome = _open(source, settings)
-    spaces = {path: replace(found.space, phases=()) for path, found in stored.items()}
-    for space, _ in Counter(spaces.values()).most_common():
-        paths, own = (
-            [path for path in spaces if spaces[path] == space],
-            replace(settings, drop=space.dropped),
-        )
-        if genome is not None and replace(genome.space, phases=()) == space:
-            shared, given = Shared(own, None), genome
-        elif (
-            space.kind in REPRESENTATIONS
-            and scan.indexed.any()
-            and settings.genes in ("auto", space.kind)
-        ):
-            shared, given = (
-                Shared(replace(own, genes=space.kind, degree=degree_of(space)), None),
-                None,
-            )
-        elif (
-            genome is None
-            and scan.has_pattern.any()
-            and settings.genes in ("auto", "patterns")
-            and (paths[0] / "genome.encoder").exists()
-        ):
-            shared, given = Shared.of([(scan, None)], replace(own, encoder=str(paths[0]))), None
-        else:
-            continue
-        found = survey(shared.genome(scan, given))
-        if len(paths) < len(stored):
-            log.warning(
-                "Left out %d results whose genes are not %s.",
-                len(stored) - len(paths),
-                space.describe(),
-            )
-        signatures = [signature(found), *(stored[path] for path in paths)]
-        comparison = compare_signatures(
-            ["", *map(str, paths)], signatures, ignore_rotation=ignore_rotation
-        )
-        return comparison.neighbours("").rename(columns={"neighbour": "result"})
-    raise InputError(
-        f"{folder}: none of its {len(stored)} results has genes that {scan.name} can get. Give "
-        "results of the same kind of scan."
-    )
+        surveys, maker = _surveys(sources, settings)
+        comparison = _compare(surveys, ignore_rotation)
+        if maker.encoder is not None:
+            maker.encoder.save(draft.path / "genome.encoder", overwrite=True)
+        changed = {k: v for k, v in vars(settings).items() if v != getattr(Settings, k)}
+        facts = {
+            "ignore_rotation": ignore_rotation,
+            "seed": settings.seed,
+            "figures": settings.figures,
+        }
+        _write(draft.path, surveys, comparison, facts | changed | versions())
+    return comparison

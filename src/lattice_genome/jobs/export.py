@@ -1,12 +1,14 @@
 """Hand a result to other programs."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from lattice_genome.analysis.components import component_map
+from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, choose
 from lattice_genome.core.files import check_replaceable, check_space, replacing
 from lattice_genome.core.progress import task
@@ -31,27 +33,58 @@ def _own_files(result: Result, format: str) -> str:
     return rf"({arrays})\.npy" if format == "npy" else rf"section_\d+\.{format}"
 
 
-def _write(result: Result, format: str, path: Path) -> None:
-    genome, scan = result.genome, result.scan
-    if format in ("ang", "ctf"):
-        write, domains = (ang if format == "ang" else ctf).write, result.domains.labels
-        if scan.grid.ndim == 2:
-            return write(scan, path, domains)
-        path.mkdir()
-        for index, labels in enumerate(domains):
-            write(scan.section(index), path / f"section_{index:04d}.{format}", labels)
-        return None
+def _maps(result: Result) -> dict[str, Array]:
+    genome, survey = result.genome, result.survey()
     maps = result.maps | {"valid": genome.valid, "component_rgb": component_map(genome)}
-    maps["lvs_deg"] = result.domains.paint(result.survey().lvs.astype(np.float32))
-    maps |= dict(zip(("x_um", "y_um", "z_um"), np.moveaxis(genome.grid.positions(), -1, 0)))
-    if scan.quaternions is not None:
-        maps["euler_deg"] = np.degrees(to_euler(scan.quaternions)).astype(np.float32)
-        maps["gos_deg"] = result.survey().grains.paint(result.survey().gos.astype(np.float32))
-    if path.suffix == ".npy":
-        return exports.write_genes(path, genome)
-    if format == "h5":
-        return exports.write_hdf5(path, genome, maps, json.dumps(result.summary))
-    return (exports.write_npy if format == "npy" else exports.write_vti)(path, genome, maps)
+    maps["lvs_deg"] = result.domains.paint(
+        result.domains.mean(maps["deviation_deg"]).astype(np.float32)
+    )
+    maps |= genome.grid.coordinates()
+    if result.scan.quaternions is not None:
+        maps["euler_deg"] = np.degrees(to_euler(result.scan.quaternions)).astype(np.float32)
+        maps["gos_deg"] = survey.grains.paint(survey.gos.astype(np.float32))
+    return maps
+
+
+def _write_orientations(result: Result, format: str, path: Path) -> None:
+    write, scan = (ang if format == "ang" else ctf).write, result.scan
+    if scan.grid.ndim == 2:
+        write(scan, path, result.domains.labels)
+        return
+    path.mkdir()
+    for index, labels in enumerate(result.domains.labels):
+        write(scan.section(index), path / f"section_{index:04d}.{format}", labels)
+
+
+def _write(result: Result, format: str, path: Path, maps: Callable[[], dict[str, Array]]) -> None:
+    if format in ("ang", "ctf"):
+        _write_orientations(result, format, path)
+    elif format == "h5":
+        exports.write_hdf5(path, result.genome, maps(), json.dumps(result.summary))
+    elif format == "vti":
+        exports.write_vti(path, result.genome, maps())
+    elif path.suffix == ".npy":
+        exports.write_genes(path, result.genome)
+    else:
+        exports.write_npy(path, result.genome, maps())
+
+
+def _format_name(spelling: str) -> str:
+    return spelling.lstrip(".").lower().replace("hdf5", "h5")
+
+
+def _targets(result: Result, output: Path, formats: list[str]) -> dict[str, Path]:
+    """Where each format goes."""
+    extension = _format_name(output.suffix)
+    if extension in FORMATS and formats in ([], [extension]):
+        return {extension: output}
+    if extension in FORMATS or (extension.isalpha() and not output.is_dir()):
+        raise InputError(
+            f"{output}: its extension does not name the format. Give a folder, or one of: "
+            f"{', '.join(FORMATS)}."
+        )
+    formats = formats or [format for format in FORMATS if not _why_not(result, format)]
+    return {format: output / FORMATS[format] for format in formats}
 
 
 def export(
@@ -67,28 +100,11 @@ def export(
     format. With no `formats`, all that can hold the result are written. A volume becomes a folder of
     .ang or .ctf sections.
     """
-    result = load_result(folder)
+    formats = [choose("format", _format_name(name), FORMATS) for name in formats]
+    with task("Opening the result"):
+        result = load_result(folder)
     output = result.folder / "export" if output is None else Path(output)
-    formats = [
-        choose("format", name.lstrip(".").lower().replace("hdf5", "h5"), FORMATS)
-        for name in formats
-    ]
-    single = (
-        output.suffix.lower().replace("hdf5", "h5")[1:]
-        if not output.is_dir() or output.suffix[1:] in FORMATS
-        else ""
-    )
-    if single in FORMATS and formats in ([], [single]):
-        targets = {single: output}
-    elif single.isalpha():
-        raise InputError(
-            f"{output}: its extension does not name the format. Give a folder, or one of: "
-            f"{', '.join(FORMATS)}."
-        )
-    else:
-        targets = {
-            f: output / FORMATS[f] for f in formats or FORMATS if formats or not _why_not(result, f)
-        }
+    targets, maps = _targets(result, output, formats), cache(partial(_maps, result))
     for format, path in targets.items():
         if reason := _why_not(result, format):
             raise InputError(f"{folder}: {reason}")
@@ -97,6 +113,6 @@ def export(
     with task("Exporting", len(targets)) as advance:
         for format, path in targets.items():
             with replacing(path, overwrite=overwrite, own=_own_files(result, format)) as draft:
-                _write(result, format, draft)
+                _write(result, format, draft, maps)
             advance(1)
     return list(targets.values())

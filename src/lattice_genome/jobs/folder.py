@@ -44,6 +44,25 @@ def _tidy(draft: Path) -> None:
             remove(entry)
 
 
+def _claim(draft: Draft, overwrite: bool, contents: Sequence[str]) -> None:
+    """Refuse a folder that holds anything of these names, unless it may be replaced."""
+    path, mark = draft.final, contents[-1]
+    taken = [name for name in contents if (path / name).exists()]
+    if mark in taken:
+        check_free(path, overwrite)
+    elif taken and (draft.path / mark).exists():  # a run stopped as it moved in: move it back
+        (draft.path / mark).unlink()
+        for name in taken:
+            if (draft.path / name).exists():
+                remove(path / name)
+            else:
+                (path / name).replace(draft.path / name)
+    elif taken:
+        raise InputError(
+            f"{path}: it holds {taken[0]}, but is not such a result. Choose another folder."
+        )
+
+
 @contextmanager
 def result_folder(
     path: Path, overwrite: bool, contents: Sequence[str] = CONTENTS
@@ -58,21 +77,7 @@ def result_folder(
     path.mkdir(parents=True, exist_ok=True)
     try:
         with locked(path / ".lock", path):
-            taken = [name for name in contents if (path / name).exists()]
-            if contents[-1] in taken:
-                check_free(path, overwrite)
-            elif (
-                taken and not (draft.path / contents[-1]).exists()
-            ):  # else a run stopped as it moved in
-                raise InputError(
-                    f"{path}: it holds {taken[0]}, but is not such a result. Choose another folder."
-                )
-            elif taken:
-                (draft.path / contents[-1]).unlink()
-                for name in taken:
-                    remove(path / name) if (draft.path / name).exists() else (path / name).replace(
-                        draft.path / name
-                    )
+            _claim(draft, overwrite, contents)
             draft.path.mkdir(exist_ok=True)
             _tidy(draft.path)
             try:

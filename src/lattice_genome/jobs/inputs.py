@@ -1,30 +1,29 @@
-"""From whatever the user gives to scans, and to genomes in one space."""
+"""From whatever the user gives to a scan, and to its genome if it has one."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lattice_genome.core.cluster import connected
 from lattice_genome.core.compute import Array
-from lattice_genome.core.errors import InputError, about
+from lattice_genome.core.errors import InputError, about, damaged
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.patterns import Patterns
 from lattice_genome.core.scan import Origin, Scan
 from lattice_genome.core.store import load_genome
-from lattice_genome.embeddings.representations import REPRESENTATIONS, degree_of, embed
+from lattice_genome.embeddings.representations import REPRESENTATIONS
 from lattice_genome.io import arrays
-from lattice_genome.io.loading import READERS, list_files, load
+from lattice_genome.io.loading import read_scan
 from lattice_genome.io.options import ReadOptions
 from lattice_genome.jobs.results import Result, load_result
 from lattice_genome.jobs.settings import Settings
 
 if TYPE_CHECKING:
-    from lattice_genome.encoders.encoder import Encoder
+    pass
 
 Input = str | Path | Scan | Genome
 
@@ -35,28 +34,12 @@ def is_genome(path: Path) -> bool:
     )
 
 
-def list_inputs(folder: Path) -> list[Path]:
-    """List the scans and genomes in and below a folder. Files of one name are one scan."""
-    found = list_files(
-        folder, [s for s in (*READERS, *arrays.EXTENSIONS) if s not in (".tif", ".tiff")]
-    )
-    for path in sorted(p for p in folder.iterdir() if p.is_dir() and p.name[0] not in "._"):
-        found += [path] if is_genome(path) else list_inputs(path)
-    return found
-
-
 def short_names(sources: Sequence[Input]) -> list[str]:
     """A distinct name for each input: its own, with its folder's or a number where that repeats."""
 
     def path_of(source: Input, number: int) -> Path:
-        known = (
-            source.origin.path
-            if isinstance(source, Scan)
-            else None
-            if isinstance(source, Genome)
-            else source
-        )
-        return Path(known or f"input {number}").absolute()
+        known = source.origin.path if isinstance(source, Scan) else source
+        return Path(known if isinstance(known, str | Path) else f"input {number}").absolute()
 
     def repeats(name: str, names: list[str]) -> bool:
         return sum(other.casefold() == name.casefold() for other in names) > 1
@@ -85,12 +68,9 @@ def _read_mask(path: Path) -> Array:
     check_readable(path)
     if path.suffix.lower() in (".jpg", ".jpeg"):
         raise InputError(f"{path}: JPEG blurs the edges of a mask. Save it as PNG.")
-    try:
-        return (
-            np.load(path, allow_pickle=False) if path.suffix.lower() == ".npy" else read_image(path)
-        ) != 0
-    except (ValueError, EOFError):
-        raise InputError(f"{path}: it is not a mask. Give an image or a .npy array.") from None
+    with damaged(path, "it is not a mask. Give an image or a .npy array."):
+        is_array = path.suffix.lower() == ".npy"
+        return (np.load(path, allow_pickle=False) if is_array else read_image(path)) != 0
 
 
 def measured_patterns(result: Result) -> Patterns | None:
@@ -115,21 +95,16 @@ def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
         scan, genome = (source, None) if isinstance(source, Scan) else (Scan(source.grid), source)
     elif ((path := Path(source)) / "maps.zarr").exists():
         result = load_result(path)
-        scan, genome = (
-            replace(
-                result.scan,
-                patterns=measured_patterns(result),
-                origin=Origin("result", path, frame=result.scan.origin.frame),
-            ),
-            result.genome,
-        )
-    elif (genome := open_genome(path, ReadOptions(**settings.reading))) is not None:
+        origin = Origin("result", path, frame=result.scan.origin.frame)
+        scan = replace(result.scan, patterns=measured_patterns(result), origin=origin)
+        genome = result.genome
+    elif (genome := open_genome(path, settings.reading)) is not None:
         unit = "The array holds no step, so lengths are in points, though marked µm. Give --step."
         notes = (unit,) * (settings.step is None and not is_genome(path))
         scan = Scan(genome.grid, origin=Origin("genome", path, notes=notes))
     else:
-        scan = load(path, **settings.reading)
-    with about(scan.origin.path or scan.name):
+        scan = read_scan(path, settings.reading)
+    with about(scan.label):
         if settings.mask is not None:
             keep = _read_mask(Path(settings.mask))
             scan, genome = scan.mask(keep), genome and genome.mask(keep)
@@ -143,44 +118,7 @@ def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
     return scan, genome
 
 
-@dataclass(frozen=True)
-class Shared:
-    """One way to genes for several scans: an encoder, or else the settings' embedding."""
-
-    settings: Settings
-    encoder: "Encoder | None"
-
-    @classmethod
-    def of(cls, opened: Sequence[tuple[Scan, Genome | None]], settings: Settings) -> "Shared":
-        """Use patterns if every scan has them, and else orientations, unless the settings say."""
-        scans = [scan for scan, genome in opened if genome is None]
-        stored = [(scan.origin.path, genome.space) for scan, genome in opened if genome is not None]
-        if settings.genes == "auto" and not settings.encoder and scans and stored:
-            # New scans follow the genomes that they are to be compared with.
-            path, space = stored[0]
-            if space.kind in REPRESENTATIONS:
-                settings = replace(settings, genes=space.kind, degree=degree_of(space))
-            elif path is not None and (path / "genome.encoder").exists():
-                settings = replace(settings, encoder=str(path), drop=space.dropped)
-        if not settings.uses_patterns(scans) or not (scans or settings.encoder):
-            return cls(settings, None)
-        from lattice_genome.encoders.encoder import load_encoder
-        from lattice_genome.encoders.training import train_encoder
-
-        if settings.encoder:
-            return cls(settings, load_encoder(settings.encoder))
-        return cls(settings, train_encoder(scans, **settings.training))
-
-    def genome(self, scan: Scan, genome: Genome | None) -> Genome:
-        settings = self.settings
-        with about(scan.origin.path or scan.name):
-            if genome is None and self.encoder is not None:
-                with connected(settings.scheduler):
-                    genome = self.encoder.encode(scan, device=settings.device)
-            elif genome is None:
-                genome = embed(
-                    scan, settings.genes.replace("auto", "spectral"), degree=settings.degree
-                )
-            if not genome.valid.any():
-                raise InputError("no point has a valid gene, so there is nothing to analyse.")
-            return genome.drop(settings.drop)
+def open_specimen(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
+    """Like `open_input`, but a result gives up its own genes if orientation genes are asked for."""
+    scan, genome = open_input(source, settings)
+    return scan, None if settings.genes in REPRESENTATIONS and scan.indexed.any() else genome

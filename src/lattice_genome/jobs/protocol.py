@@ -27,10 +27,8 @@ def make_windows(
 ) -> tuple[Array, Array]:
     """Return the four-channel windows of `count` sections of each material, and their classes."""
     each = (side // window) ** 2
-    windows, filled = (
-        np.empty((len(materials) * count * each, window, window, CHANNELS), np.float32),
-        0,
-    )
+    windows = np.empty((len(materials) * count * each, window, window, CHANNELS), np.float32)
+    filled = 0
     for index, material in enumerate(materials.values()):
         for scan in sections(material, count, side, seed * len(materials) + index):
             for cut in cut_windows(embed(scan, kind), window, 1.0):

@@ -12,13 +12,13 @@ from lattice_genome.analysis.segmentation import segment
 from lattice_genome.analysis.signature import PARTS, Signature, signature
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
-from lattice_genome.core.errors import InputError, about, check_version
+from lattice_genome.core.errors import check_version, damaged
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.phase import Phase
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Origin, Scan
-from lattice_genome.core.store import grid_axes, load_genome, put_array
+from lattice_genome.core.store import load_genome, put_array
 from lattice_genome.jobs.summary import VERSION, write_json
 from lattice_genome.jobs.tables import point_maps
 
@@ -49,7 +49,7 @@ class Result:
 
     def crystal_map(self) -> Any:
         """Return an orix ``CrystalMap``, with every map as a property."""
-        from lattice_genome.io.signals import to_crystal_map
+        from lattice_genome.io.crystal_maps import to_crystal_map
 
         return to_crystal_map(self.scan, **{k: v for k, v in self.maps.items() if k != "phase"})
 
@@ -57,9 +57,9 @@ class Result:
 def save_maps(path: Path, survey: Survey) -> None:
     group, scan = zarr.open_group(path, mode="w", zarr_format=2), survey.scan
     for name, values in point_maps(survey).items():
-        put_array(group, name, values, grid_axes(scan.grid))
+        put_array(group, name, values, scan.grid.axes)
     if scan.quaternions is not None:
-        put_array(group, "quaternion", scan.quaternions, [*grid_axes(scan.grid), "wxyz"])
+        put_array(group, "quaternion", scan.quaternions, [*scan.grid.axes, "wxyz"])
     group.attrs.put(
         {"phases": [asdict(phase) for phase in scan.phases], "quality": list(scan.quality)}
     )
@@ -76,43 +76,30 @@ def save_signature(path: Path, survey: Survey) -> None:
 
 
 def load_signature(path: Path) -> Signature:
-    with about(path):
-        try:
-            facts = json.loads(path.read_text(encoding="utf-8"))
-            check_version(facts["format_version"], VERSION)
-            texture, morphology, deformation = (np.array(facts[part], float) for part in PARTS)
-            space, scatter = (
-                Space.from_dict(facts["space"]),
-                np.nan_to_num(np.array(facts["scatter"], float), nan=np.inf),
-            )
-            return Signature(
-                space, facts["size"], texture, morphology, deformation, scatter, facts["windows"]
-            )
-        except (KeyError, TypeError, json.JSONDecodeError, UnicodeError):
-            raise InputError("it is damaged. Analyse that specimen again.") from None
+    with damaged(path, "it is damaged. Analyse that specimen again."):
+        facts = json.loads(path.read_text(encoding="utf-8"))
+        check_version(facts["format_version"], VERSION)
+        return Signature(
+            space=Space.from_dict(facts["space"]),
+            size=facts["size"],
+            **{part: np.array(facts[part], float) for part in PARTS},
+            scatter=np.nan_to_num(np.array(facts["scatter"], float), nan=np.inf),
+            windows=facts["windows"],
+        )
 
 
 def load_result(folder: str | Path) -> Result:
     """Open a result folder."""
     folder = Path(folder)
     check_readable(folder)
-    with about(folder):
-        try:
-            summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
-            check_version(summary["format_version"], VERSION)
-            group = zarr.open_group(folder / "maps.zarr", mode="r", use_consolidated=False)
-            maps = {name: array[...] for name, array in sorted(group.arrays())}
-            phases, source = (
-                tuple(Phase(**phase) for phase in group.attrs["phases"]),
-                summary["input"],
-            )
-            quality, labels = {name: maps[name] for name in group.attrs["quality"]}, maps["domain"]
-        except InputError:
-            raise
-        except (OSError, KeyError, TypeError, ValueError, RuntimeError):
-            raise InputError(
-                "it is not a whole result. Give a folder that analyze has finished."
-            ) from None
+    with damaged(folder, "it is not a whole result. Give a folder that analyze has finished."):
+        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+        check_version(summary["format_version"], VERSION)
+        group = zarr.open_group(folder / "maps.zarr", mode="r", use_consolidated=False)
+        maps = {name: array[...] for name, array in sorted(group.arrays())}
+        phases = tuple(Phase(**phase) for phase in group.attrs["phases"])
+        quality = {name: maps[name] for name in group.attrs["quality"]}
+        source, labels = summary["input"], maps["domain"]
     genome = load_genome(folder)
     path, partner = (source[key] and Path(source[key]) for key in ("path", "partner"))
     origin = Origin(

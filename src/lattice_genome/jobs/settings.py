@@ -1,26 +1,30 @@
 """Every choice that shapes a result. `summary.json` records them under these names."""
 
 import json
-import re
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path, PurePath
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 from lattice_genome.analysis.segmentation import check_options
 from lattice_genome.core.errors import InputError, about, choose
 from lattice_genome.core.files import check_readable
+from lattice_genome.core.genome import Space
 from lattice_genome.core.scan import Scan
-from lattice_genome.embeddings.representations import REPRESENTATIONS
+from lattice_genome.embeddings.representations import REPRESENTATIONS, degree_of
+from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.text import read_text
 
+FIGURE_FORMATS = ("png", "pdf", "svg")
 _FILES = ("partner", "mask", "encoder")
-_SEGMENTING = ("method", "coarseness", "percentile", "angle", "distance", "min_size")
+_METHOD = ("method", "coarseness", "percentile", "angle", "distance")
+_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(ReadOptions):
     """The options of `load`, `train_encoder` and `segment`, and these:
 
     Attributes
@@ -46,16 +50,6 @@ class Settings:
     figures
         "pdf" or "svg" saves the figures in that format as well as in "png".
     """
-
-    partner: str | None = None
-    name: str | None = None
-    shape: tuple[int, ...] | None = None
-    step: float | tuple[float, ...] | None = None
-    z_step: float | None = None
-    hexagonal: bool = False
-    frame: str | None = None
-    angles: str | None = None
-    unprocessed: bool = False
 
     crop: tuple[int, ...] = ()
     mask: str | None = None
@@ -86,61 +80,64 @@ class Settings:
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Settings":
-        """Make settings from plain values, refusing a name that is not a setting."""
-        options, kinds = dict(options), {field.name: str(field.type) for field in fields(cls)}
+        """Make settings from plain values, refusing a name that is not a setting.
+
+        The option ``settings`` names a file from which the others take their defaults.
+        """
+        options, kinds = dict(options), {field.name: field.type for field in fields(cls)}
         if (file := options.pop("settings", None)) is not None:
             with about(file):
-                stored = cls.of(_read_settings(Path(file)))
-            unset = (
-                _SEGMENTING[:-1] if options.keys() & _SEGMENTING[:-1] else ()
-            )  # one method's or the other's
-            options = {
-                name: value for name, value in vars(stored).items() if name not in unset
-            } | options
-        plain = {
-            choose("setting", name.replace("-", "_"), kinds): _plain(value)
-            for name, value in options.items()
-        }
-        for name, value in plain.items():
-            if kinds[name].startswith("tuple[int") and isinstance(value, int):
-                plain[name] = (value,)
-            elif not _is_a(value, kinds[name]):
+                stored = vars(cls.of(_read_settings(Path(file))))
+            if options.keys() & _METHOD:  # the file's method must not mix with another
+                stored = {name: value for name, value in stored.items() if name not in _METHOD}
+            options = stored | options
+        plain: dict[str, Any] = {}
+        for spelling, value in options.items():
+            name, value = choose("setting", spelling.replace("-", "_"), kinds), _plain(value)
+            plain[name] = value if _is_a(value, kinds[name]) else (value,)
+            if not _is_a(plain[name], kinds[name]):
                 raise InputError(
-                    f"the setting {name} cannot be {value!r}. Give "
-                    f"{kinds[name].removeprefix('<class ').strip('>')}."
+                    f"the setting {name} cannot be {value!r}. Give {_words(kinds[name])}."
                 )
         plain |= {name: str(Path(plain[name]).resolve()) for name in _FILES if plain.get(name)}
         return cls(**plain)
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "figures", choose("figure format", self.figures, ("png", "pdf", "svg"))
-        )
-        object.__setattr__(
-            self,
-            "genes",
-            choose("kind of genes", self.genes, ("auto", "patterns", *REPRESENTATIONS)),
-        )
+        super().__post_init__()
+        genes = choose("kind of genes", self.genes, ("auto", "patterns", *REPRESENTATIONS))
+        object.__setattr__(self, "genes", genes)
+        object.__setattr__(self, "figures", choose("figure format", self.figures, FIGURE_FORMATS))
         if len(self.crop) not in (0, 4, 6) or min(self.crop, default=0) < 0:
             raise InputError("write the crop as first:end for each axis, like 0:100,50:200.")
         check_options(**self.segmenting)
         if not 0 < self.grain_threshold <= 180:
             raise InputError(f"the grain threshold is {self.grain_threshold}°. Give 0 to 180.")
 
-    def _pick(self, names: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names.split()}
+    def _pick(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
 
     @property
-    def reading(self) -> dict[str, Any]:
-        return self._pick("partner name shape step z_step hexagonal frame angles unprocessed")
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**self._pick(*(field.name for field in fields(ReadOptions))))
 
     @property
     def training(self) -> dict[str, Any]:
-        return self._pick("kind size seed device")
+        return self._pick("kind", "size", "seed", "device")
+
+    @property
+    def encoding(self) -> dict[str, Any]:
+        return self._pick("drop", "device", "scheduler")
 
     @property
     def segmenting(self) -> dict[str, Any]:
-        return self._pick(" ".join(_SEGMENTING))
+        return self._pick(*_METHOD, "min_size")
+
+    def following(self, space: Space) -> "Settings":
+        """These settings, changed so that new genes are like those of a space."""
+        own = replace(self, drop=space.dropped)
+        if space.kind not in REPRESENTATIONS:
+            return own
+        return replace(own, genes=space.kind, degree=degree_of(space))
 
     def uses_patterns(self, scans: Sequence[Scan]) -> bool:
         """Whether these scans get their genes from patterns, and not from orientations."""
@@ -149,14 +146,18 @@ class Settings:
         return self.encoder is not None or all(scan.has_pattern.any() for scan in scans)
 
 
-def _is_a(value: Any, kind: str) -> bool:
-    """Whether a plain value fits the text of a field's type."""
-    if isinstance(value, tuple):
-        return "tuple" in kind and all(
-            _is_a(item, "float" if "float" in kind else "int") for item in value
-        )
-    name = "None" if value is None else type(value).__name__
-    return name in re.sub(r"tuple\[.*?\]", "", kind).replace("float", "float int")
+def _is_a(value: Any, kind: Any) -> bool:
+    """Whether a plain value fits a field's type."""
+    if isinstance(kind, UnionType):
+        return any(_is_a(value, one) for one in get_args(kind))
+    if items := get_args(kind):
+        return isinstance(value, tuple) and all(_is_a(item, items[0]) for item in value)
+    return type(value) is kind or (type(value), kind) == (int, float)
+
+
+def _words(kind: Any) -> str:
+    first = get_args(kind)[0] if isinstance(kind, UnionType) else kind
+    return _WORDS.get(first, "a list of whole numbers")
 
 
 def _read_settings(path: Path) -> dict[str, Any]:

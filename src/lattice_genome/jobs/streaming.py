@@ -1,9 +1,6 @@
 """Encode a scan straight into a store, chunk by chunk, so that a stopped run can go on."""
 
-import hashlib
-import json
 import math
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,49 +14,16 @@ from lattice_genome.core.cluster import connected
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.files import check_replaceable, check_space, locked, remove
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.patterns import ArraySource
 from lattice_genome.core.progress import task
 from lattice_genome.core.scan import Scan
-from lattice_genome.core.store import create_genes, finish, grid_axes, load_genome, unfinished
+from lattice_genome.core.store import create_genes, create_streamed, finish, load_genome, unfinished
+from lattice_genome.jobs.reuse import run_key
 
 if TYPE_CHECKING:
     from lattice_genome.encoders.encoder import Encoder
 
 #: A chunk's patterns fill at most this much of the file. With those read ahead, a stop loses three.
 CHUNK_PATTERN_BYTES, CHUNK_POINTS = 256 * 2**20, 4096
-
-
-def fingerprint(scan: Scan) -> str:
-    """A hash that changes with the patterns: their places, some of their pixels, and their files."""
-    patterns = scan.require_patterns()
-    source, stored = patterns.source, patterns.records[patterns.records >= 0]
-    facts: list[Any] = [scan.grid.to_dict(), source.shape, str(source.dtype)]
-    digest = hashlib.sha256(np.ascontiguousarray(patterns.records).data)
-    if (path := scan.origin.path) is not None:
-        files = sorted(path.iterdir()) if path.is_dir() else [path]
-        facts += [
-            (file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()
-        ]
-        digest.update(patterns.read(stored[:: -(-len(stored) // 16)]).tobytes())
-    elif isinstance(source, ArraySource) and isinstance(source.array, np.ndarray):
-        digest.update(np.ascontiguousarray(source.array).data)
-    else:
-        facts.append(uuid.uuid4().hex)  # nothing tells whether it has changed
-    digest.update(json.dumps(facts).encode())
-    return digest.hexdigest()[:24]
-
-
-def run_key(encoder: "Encoder", scan: Scan) -> str:
-    return f"{encoder.space.key}-{fingerprint(scan)}"
-
-
-def stored_genome(path: Path, key: str, drop: Iterable[int]) -> Genome | None:
-    """Return the finished genome at `path` if it is of this run, and has the dimensions needed."""
-    with suppress(InputError):
-        genome = load_genome(path)
-        if genome.origin.get("run") == key and set(genome.space.dropped) <= set(drop):
-            return genome
-    return None
 
 
 def _chunks(
@@ -79,28 +43,11 @@ def _chunks(
 def _begin(work: Path, encoder: "Encoder", scan: Scan, size: int, key: str) -> None:
     """Lay out an empty store. Its calibration, written last, marks it as ready."""
     remove(work)
-    source = scan.require_patterns().source
-    points = min(
-        CHUNK_POINTS, CHUNK_PATTERN_BYTES // (math.prod(source.shape) * source.dtype.itemsize)
-    )
-    estimates, genes = (
-        encoder.calibrate(scan).arrays(),
-        create_genes(work / "store", scan.grid, size, points=points),
-    )
+    points = min(CHUNK_POINTS, CHUNK_PATTERN_BYTES // scan.require_patterns().pattern_bytes)
+    estimates = encoder.calibrate(scan).arrays()
+    genes = create_genes(work / "store", scan.grid, size, points=points)
     group = zarr.open_group(work / "store", mode="r+")
-    options = {
-        "dtype": "<f4",
-        "fill_value": np.nan,
-        "compressors": None,
-        "config": {"write_empty_chunks": True},
-    }
-    group.create_array(
-        "error",
-        shape=scan.grid.shape,
-        chunks=genes.chunks[:-1],
-        attributes={"_ARRAY_DIMENSIONS": grid_axes(scan.grid)},
-        **options,
-    )
+    create_streamed(group, "error", scan.grid.shape, genes.chunks[:-1], scan.grid.axes)
     with (work / "draft").open("wb") as file:
         np.savez(file, allow_pickle=False, key=key, **estimates)
     (work / "draft").replace(work / "calibration.npz")
@@ -153,10 +100,8 @@ def _fill(work: Path, encoder: "Encoder", scan: Scan, drop: tuple[int, ...], dev
         )
         for (block, _), (values, error) in zip(waiting, found):
             shape = [part.stop - part.start for part in block]
-            genes[block], errors[block] = (
-                values[:, sample.dimensions].reshape(*shape, -1),
-                error.reshape(shape),
-            )
+            genes[block] = values[:, sample.dimensions].reshape(*shape, -1)
+            errors[block] = error.reshape(shape)
             advance(len(error))
     if scan.origin.path is not None and run_key(encoder, scan) != run:
         raise InputError(

@@ -79,13 +79,11 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
         constants = zip(genome.space.phases, embeddings(genome.space))
         summary["angle_scales"] = [{"phase": p.name, "scale": e.scale} for p, e in constants]
     if survey.oriented:
-        doubtful = survey.scan.doubtful
+        doubtful, indexed = survey.scan.doubtful, int(survey.scan.indexed.sum())
         summary |= {
             "phases": [asdict(phase) for phase in survey.scan.phases],
-            "indexed_points": int(survey.scan.indexed.sum()),
-            "doubtful_share": None
-            if doubtful is None
-            else doubtful.sum() / survey.scan.indexed.sum(),
+            "indexed_points": indexed,
+            "doubtful_share": None if doubtful is None else doubtful.sum() / indexed,
             "by_phase": survey.phase_table.to_dict("records"),
             "twin_share": mean(survey.segments.twin, survey.segments["size"]),
             "grains": survey.grains.count,

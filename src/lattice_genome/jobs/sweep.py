@@ -1,6 +1,6 @@
 """The second paper's random search over networks, for each representation and amount of data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,15 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from lattice_genome.classify.network import RANGES, Architecture, split, train_network
 from lattice_genome.core.cluster import connected, current_client, on_cluster
 from lattice_genome.core.errors import InputError, choose
-from lattice_genome.core.files import locked
+from lattice_genome.core.files import check_unclaimed, locked
 from lattice_genome.core.progress import task
 from lattice_genome.jobs.protocol import NAMES, paper_windows
 from lattice_genome.jobs.tables import write_csv
-from lattice_genome.report.classification import write_sweep_report
+from lattice_genome.report.sweep import write_sweep_report
 
 STORE = "sweep.db"
+_ALIASES = {"spectral": "spectral-4"}
+_SCORES = ("train", "validation", "test", "epochs")
 _CHOICES: dict[str, BaseDistribution] = {
     name: CategoricalDistribution(values) for name, values in RANGES.items()
 }
@@ -60,6 +62,28 @@ def _draw(seed: int, number: int) -> dict[str, Any]:
     return optuna.create_study(sampler=sampler).ask(_CHOICES).params
 
 
+def _complete(
+    study: optuna.Study, trials: list[Trial], advance: Callable[[int], None]
+) -> dict[int, dict[str, Any]]:
+    """Run the trials that the study lacks, and return the scores of all by number."""
+    designs = {trial.number: trial.params for trial in trials}
+    stored = (t.user_attrs for t in study.trials if t.params == designs.get(t.user_attrs["number"]))
+    done = {facts["number"]: facts for facts in stored}
+    advance(len(done))
+    waiting = [trial for trial in trials if trial.number not in done]
+    for trial, scores in zip(waiting, _run_all(waiting)):
+        done[trial.number] = facts = {"number": trial.number, **scores}
+        finished = optuna.trial.create_trial(
+            params=trial.params,
+            distributions=_CHOICES,
+            value=scores["validation"],
+            user_attrs=facts,
+        )
+        study.add_trial(finished)
+        advance(1)
+    return done
+
+
 def sweep(
     output: str | Path,
     *,
@@ -78,13 +102,8 @@ def sweep(
     searched, and its best network is trained again on the others. `side` is a section's width.
     Networks are trained on the Dask `scheduler`, or on the current ``Client``, if there is one.
     """
-    output, kinds = (
-        Path(output),
-        [
-            choose("representation", "spectral-4" if kind == "spectral" else kind, NAMES)
-            for kind in representations
-        ],
-    )
+    output = Path(output)
+    kinds = [choose("representation", _ALIASES.get(kind, kind), NAMES) for kind in representations]
     if (
         trials < 1
         or min(sections) < 1
@@ -95,10 +114,8 @@ def sweep(
         raise InputError(
             "give at least one trial, and from 2 to 16,384 windows of 64 x 64 a material."
         )
-    if not (output / STORE).exists() and any(
-        (output / name).exists() for name in ("report.html", "figures", "trials.csv", "table3.csv")
-    ):
-        raise InputError(f"{output}: it holds another result. Choose another folder.")
+    if not (output / STORE).exists():
+        check_unclaimed(output, ("report.html", "figures", "trials.csv", "table3.csv"))
     output.mkdir(parents=True, exist_ok=True)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     storage, rows = optuna.storages.RDBStorage(f"sqlite:///{(output / STORE).resolve()}"), []
@@ -115,39 +132,15 @@ def sweep(
                 study = optuna.create_study(
                     storage=storage, study_name=name, direction="maximize", load_if_exists=True
                 )
-                wanted = (
-                    {-1: best} if retrain and best else {n: _draw(seed, n) for n in range(trials)}
-                )
-                done = {
-                    t.user_attrs["number"]: t.user_attrs
-                    for t in study.trials
-                    if t.params == wanted.get(t.user_attrs["number"])
-                }
-                advance(len(done))
-                waiting = [
-                    Trial(kind, amount, side, seed, n, wanted[n], device)
-                    for n in wanted
-                    if n not in done
+                again = retrain and best
+                designs = {-1: best} if again else {n: _draw(seed, n) for n in range(trials)}
+                wanted = [
+                    Trial(kind, amount, side, seed, *pair, device) for pair in designs.items()
                 ]
-                for trial, scores in zip(waiting, _run_all(waiting)):
-                    done[trial.number] = facts = {"number": trial.number, **scores}
-                    study.add_trial(
-                        optuna.trial.create_trial(
-                            params=trial.params,
-                            distributions=_CHOICES,
-                            value=scores["validation"],
-                            user_attrs=facts,
-                        )
-                    )
-                    advance(1)
-                best = best or wanted[max(wanted, key=lambda n: done[n]["validation"])]
+                scores = _complete(study, wanted, advance)
+                best = best or designs[max(designs, key=lambda n: scores[n]["validation"])]
                 first = {"representation": NAMES[kind], "sections": amount}
-                rows += [
-                    first
-                    | wanted[n]
-                    | {k: done[n][k] for k in ("train", "validation", "test", "epochs")}
-                    for n in wanted
-                ]
+                rows += [first | designs[n] | {k: scores[n][k] for k in _SCORES} for n in designs]
     storage.engine.dispose()
     paper_windows.cache_clear()
     every = pd.DataFrame(rows)

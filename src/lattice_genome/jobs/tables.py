@@ -9,16 +9,15 @@ import pandas as pd
 from lattice_genome.analysis.chords import DIRECTIONS
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array, batches
+from lattice_genome.core.grid import COORDINATES
 from lattice_genome.core.progress import task
 
 
 def as_text(value: object) -> object:
     """Keep a spreadsheet from running a user's text as a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.lstrip(" ")[:1] in set("=+-@\t\r")
-        else value
-    )
+    if isinstance(value, str) and value.lstrip(" ")[:1] in set("=+-@\t\r"):
+        return f"'{value}"
+    return value
 
 
 def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
@@ -30,8 +29,7 @@ def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
         elif dtype == np.float64:
             column = table.iloc[:, place]
             table.isetitem(
-                place,
-                column.round(6) if name in ("x_um", "y_um", "z_um") else column.astype(np.float32),
+                place, column.round(6) if name in COORDINATES else column.astype(np.float32)
             )
     mode = "a" if append else "w"
     table.to_csv(
@@ -84,8 +82,8 @@ def write_tables(folder: Path, survey: Survey, first: Sequence[int] = ()) -> Non
                 np.unravel_index(points, grid.shape),
                 np.reshape([0, 0, 0, *first][-grid.ndim :], (-1, 1)),
             )
-            columns = dict(zip(("section", "row", "column")[-grid.ndim :], index))
-            columns |= zip(("x_um", "y_um", "z_um"), grid.positions(points).T)
+            columns = dict(zip(grid.axes, index))
+            columns |= grid.coordinates(points)
             columns |= {name: values.ravel()[points] for name, values in maps.items()}
             write_csv(pd.DataFrame(columns), folder / "points.csv", append=part.start > 0)
             advance(part.stop - part.start)

@@ -16,17 +16,11 @@ from lattice_genome.analysis.components import principal_components, to_colours
 from lattice_genome.analysis.signature import PARTS
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
-from lattice_genome.report.maps import (
-    View,
-    colour_limits,
-    plain,
-    plot_colours,
-    plot_map,
-    plot_regions,
-)
+from lattice_genome.report.maps import colour_limits, plain, plot_colours, plot_map, plot_regions
 from lattice_genome.report.orientations import plot_ipf
 from lattice_genome.report.page import Card, Section, as_rows, plot_card, write_page
 from lattice_genome.report.plots import PALETTE, plot_distributions, plot_matrix
+from lattice_genome.report.view import View
 
 #: Maps and curves are drawn for this many specimens.
 MOST_SHOWN = 16
@@ -37,10 +31,8 @@ def _side_by_side(
     name: str, title: str, reading: str, surveys: Surveys, plot: Callable[[Axes, View, str], Any]
 ) -> Card:
     views = {key: View(survey.genome.grid, pixels=800) for key, survey in surveys.items()}
-    across, aspect = (
-        min(4, len(views)),
-        float(np.clip(max(view.aspect for view in views.values()), 0.3, 1.6)),
-    )
+    across = min(4, len(views))
+    aspect = float(np.clip(max(view.aspect for view in views.values()), 0.3, 1.6))
     down = -(-len(views) // across)
 
     def draw(figure: Figure) -> None:
@@ -134,7 +126,7 @@ def _map_section(surveys: Surveys) -> Section:
 def _distribution_section(surveys: Surveys) -> Section:
     def card(column: str, title: str, label: str, reading: str) -> Card:
         series = {
-            n: (s.domain_table[column].to_numpy(), s.domains.sizes) for n, s in surveys.items()
+            n: (s.domain_rows[column].to_numpy(), s.domains.sizes) for n, s in surveys.items()
         }
         return plot_card(
             f"distribution_{column}",
@@ -198,14 +190,12 @@ def _tree(ax: Axes, comparison: Comparison) -> None:
 
 
 def _distance_section(comparison: Comparison, nearest: pd.DataFrame) -> Section:
-    names, readings = (
-        list(comparison.distances),
-        {
-            "texture": "Which lattices there are, and how much of each.",
-            "morphology": "The size and shape of the domains, in µm.",
-            "deformation": "The spread inside the domains, without the camera's noise.",
-        },
-    )
+    names = list(comparison.distances)
+    readings = {
+        "texture": "Which lattices there are, and how much of each.",
+        "morphology": "The size and shape of the domains, in µm.",
+        "deformation": "The spread inside the domains, without the camera's noise.",
+    }
 
     def matrix(values: pd.DataFrame) -> Callable[[Axes], None]:
         return partial(
@@ -243,8 +233,7 @@ def _distance_section(comparison: Comparison, nearest: pd.DataFrame) -> Section:
     ]
     text = (
         "Two maps of one material differ by chance. A specimen is said to differ only where the "
-        "distance is "
-        "2.5 times what the scatter between windows of the two maps predicts."
+        "distance is 2.5 times what the scatter between windows of the two maps predicts."
     )
     titles = {
         "specimen": "specimen",

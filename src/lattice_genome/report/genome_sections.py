@@ -11,8 +11,9 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.slabs import Slab, map_slabs
 from lattice_genome.embeddings.representations import embeddings
 from lattice_genome.report import plots
-from lattice_genome.report.maps import View, plot_colours, plot_map, plot_regions
+from lattice_genome.report.maps import plot_colours, plot_map, plot_regions
 from lattice_genome.report.page import Card, Section, map_card, map_inches, plot_card
+from lattice_genome.report.view import View
 
 
 def degrees(value: float) -> str:
@@ -22,16 +23,11 @@ def degrees(value: float) -> str:
 def _dimensions(survey: Survey, view: View, wanted: tuple[int, ...]) -> Card:
     genome = survey.genome
     variance = survey.components.axes**2 @ survey.components.explained
-    columns = (
-        np.flatnonzero(np.isin(genome.dimensions, wanted))
-        if wanted
-        else np.sort(np.argsort(-variance)[:4])
-    )
+    liveliest = np.sort(np.argsort(-variance)[:4])
+    columns = np.flatnonzero(np.isin(genome.dimensions, wanted)) if wanted else liveliest
     across = min(len(columns), 2 if view.aspect < 0.5 else 4)
-    down, (width, height) = (
-        -(-len(columns) // across),
-        map_inches(view, 3.6 if view.aspect < 0.5 else 2.2),
-    )
+    down = -(-len(columns) // across)
+    width, height = map_inches(view, 3.6 if view.aspect < 0.5 else 2.2)
 
     def draw(figure: Figure) -> None:
         def pick(slab: Slab) -> Array:
@@ -66,8 +62,7 @@ def component_section(
             "component_map",
             "Latent component map",
             "Like colours mean like lattices. Red, green and blue are the three directions in "
-            "which "
-            "the genes vary most, so colours do not carry over to another map.",
+            "which the genes vary most, so colours do not carry over to another map.",
             view,
             lambda ax: plot_colours(ax, view, colours, valid=genome.valid),
         ),
@@ -75,8 +70,7 @@ def component_section(
             "component_map_scaled",
             "Scaled component map",
             "The same after every dimension is stretched between its 1st and 99th percentiles, "
-            "which "
-            "can bring out faint twins and gradients.",
+            "which can bring out faint twins and gradients.",
             view,
             lambda ax: plot_colours(
                 ax, view, component_map(genome, scaled=True), valid=genome.valid
@@ -138,15 +132,13 @@ def domain_section(survey: Survey, view: View) -> Section:
     else:
         text = (
             "Regions merge while their shared border is faint, at a coarseness of "
-            f"{domains.settings['coarseness']:g}; "
-            "about 0.3 shows subgrains. The paper's rule is shown beside them, and no number in "
-            "this report uses it."
+            f"{domains.settings['coarseness']:g}; about 0.3 shows subgrains. The paper's rule is "
+            "shown beside them, and no number in this report uses it."
         )
         reading = (
             f"Thresholds at p = {searched.settings['percentile']} in the plots that follow give "
-            f"{searched.count:,} "
-            f"domains, and dismiss {1 - searched.sizes.sum() / genome.valid.sum():.1%} of the "
-            "points."
+            f"{searched.count:,} domains, and dismiss "
+            f"{1 - searched.sizes.sum() / genome.valid.sum():.1%} of the points."
         )
         cards.append(
             map_card(
@@ -195,8 +187,7 @@ def spread_section(survey: Survey, view: View) -> Section:
             "klvs",
             "KLVS",
             "Each point's mean gene angle to its neighbours: the counterpart of KAM, with "
-            "boundaries "
-            "left in. The noise floor, the white line on the colour bar, is "
+            "boundaries left in. The noise floor, the white line on the colour bar, is "
             f"{degrees(noise.klvs)}.",
             view,
             lambda ax: plot_map(ax, view, survey.klvs, "KLVS (°)", cmap="magma", floor=noise.klvs),
@@ -249,17 +240,16 @@ def spread_section(survey: Survey, view: View) -> Section:
         ),
     ]
     text = (
-        "Spreads rise with deformation, and also with the camera's noise. The noise floor is "
-        "what a "
-        "perfect crystal would show in this scan. "
+        "Spreads rise with deformation, and also with the camera's noise. The noise floor is what "
+        "a perfect crystal would show in this scan. "
     )
     if survey.scaled:
         space = survey.genome.space
         constants = (f"{e.scale:.3f} for {p.name}" for p, e in zip(space.phases, embeddings(space)))
         text += (
             f"Gene angles are divided by the embedding's constant ({', '.join(constants)}), so "
-            "small "
-            "ones are misorientations. Beyond about 15° they fall short of the misorientation."
+            "small ones are misorientations. Beyond about 15° they fall short of the "
+            "misorientation."
         )
     else:
         text += "Angles between genes are not misorientations."

@@ -11,12 +11,14 @@ from matplotlib.ticker import MaxNLocator
 from lattice_genome.analysis.chords import DIRECTIONS
 from lattice_genome.analysis.correlation import Correlation
 from lattice_genome.analysis.survey import Survey
+from lattice_genome.core.phase import present_phases
 from lattice_genome.crystal import rotations
 from lattice_genome.crystal.misorientation import misorientation
-from lattice_genome.report.maps import View, label_colours, plain, plot_shown
-from lattice_genome.report.orientations import plot_pole_figures, present_phases
+from lattice_genome.report.maps import label_colours, plain, plot_shown
+from lattice_genome.report.orientations import plot_pole_figures
 from lattice_genome.report.page import Card, Section, as_rows, map_card, plot_card
 from lattice_genome.report.plots import PALETTE, plot_distributions
+from lattice_genome.report.view import View
 
 
 def plot_chord_lengths(ax: Axes, chords: pd.DataFrame) -> None:
@@ -38,9 +40,7 @@ def plot_chords_by_position(ax: Axes, chords: pd.DataFrame) -> None:
     for place, (axis, across) in enumerate((("x", 90), ("y", 0), ("z", 0))):
         chosen = chords[chords.direction_deg == across]
         if f"{axis}_um" in chosen and len(chosen):
-            means = chosen.groupby(pd.cut(chosen[f"{axis}_um"], 10), observed=True)[
-                [f"{axis}_um", "length_um"]
-            ].mean()
+            means = chosen.groupby(pd.cut(chosen[f"{axis}_um"], 10), observed=True).mean()
             label = f"chords along {'y' if across else 'x'}, by {axis}"
             ax.plot(means[f"{axis}_um"], means.length_um, ".-", color=PALETTE[place], label=label)
     ax.set(xlabel="position (µm)", ylabel="mean chord (µm)", ylim=(0, None))
@@ -50,11 +50,8 @@ def plot_chords_by_position(ax: Axes, chords: pd.DataFrame) -> None:
 
 def plot_correlation(ax: Axes, correlation: Correlation) -> None:
     """Draw the correlation by lag within a section, out to a few correlation lengths."""
-    values = (
-        correlation.values[len(correlation.values) // 2]
-        if correlation.values.ndim == 3
-        else correlation.values
-    )
+    values = correlation.values
+    values = values[len(values) // 2] if values.ndim == 3 else values
     height, width = np.multiply(values.shape, correlation.step[-2:]) / 2
     image = ax.imshow(
         values, cmap="RdBu_r", vmin=-1, vmax=1, extent=(-width, width, height, -height)
@@ -146,19 +143,16 @@ def shape_section(survey: Survey, view: View) -> Section:
     ]
     text = (
         f"The {len(table):,} domains form {len(members) - 1:,} families. Each domain is a row of "
-        "domains.csv; "
-        "boundaries.csv, chords.csv and directions.csv hold the rest."
+        "domains.csv; boundaries.csv, chords.csv and directions.csv hold the rest."
     )
     return Section("Sizes and shapes", text, cards)
 
 
 def _misorientations(ax: Axes, survey: Survey) -> None:
     edges, rng = np.arange(0, 182, 2), np.random.default_rng(0)
-    for colour, number in zip(PALETTE, present_phases(survey.scan)):
-        phase, faces = (
-            survey.scan.phases[number - 1],
-            survey.segments[survey.segments.phase == number],
-        )
+    for colour, number in zip(PALETTE, present_phases(survey.scan.phase)):
+        phase = survey.scan.phases[number - 1]
+        faces = survey.segments[survey.segments.phase == number]
         chance = misorientation(rotations.IDENTITY, rotations.random(200_000, rng), phase)
         bins = edges[edges < chance.max() + 3]
         found = np.histogram(faces.misorientation_deg, bins, weights=faces["size"])[0]

@@ -8,15 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lattice_genome.core.compute import Array
-from lattice_genome.core.phase import Phase
+from lattice_genome.core.compute import Array, at_most
+from lattice_genome.core.phase import Phase, present_phases
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal.ipf import ipf_colours, sector_colours, sector_walls, unproject
 from lattice_genome.crystal.poles import families, pole_density
 from lattice_genome.crystal.rotations import rotate
 from lattice_genome.crystal.symmetry import setting
-from lattice_genome.report.maps import View, plain, plot_shown
+from lattice_genome.report.maps import plain, plot_shown
+from lattice_genome.report.view import View
 
 
 def plot_ipf(
@@ -111,16 +112,10 @@ def plot_pole_figure(ax: Axes, quaternions: Array, phase: Phase, family: str) ->
 def plot_pole_figures(figure: Figure, scan: Scan) -> None:
     """Draw a row of pole figures for each phase, from up to 100,000 of its points."""
     quaternions, phase = scan.require_orientations()
-    numbers = present_phases(scan)
+    numbers = present_phases(scan.phase)
     places = figure.add_gridspec(len(numbers), 3)
     for row, number in enumerate(numbers):
-        crystal, points = scan.phases[number - 1], np.flatnonzero(phase == number)
-        points = np.random.default_rng(0).choice(points, min(len(points), 100_000), replace=False)
+        crystal, points = scan.phases[number - 1], at_most(100_000, np.flatnonzero(phase == number))
         for column, family in enumerate(families(crystal)):
             ax = figure.add_subplot(places[row, column])
             plot_pole_figure(ax, quaternions.reshape(-1, 4)[points], crystal, family)
-
-
-def present_phases(scan: Scan) -> Array:
-    """The numbers of the phases that have points."""
-    return np.flatnonzero(np.bincount(scan.require_orientations()[1].ravel())[1:]) + 1

@@ -16,9 +16,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lattice_genome.core.progress import task
-from lattice_genome.report.maps import View
+from lattice_genome.report.view import View
 
-FORMATS = ("png", "pdf", "svg")
 DPI = 300
 STYLE: dict[Any, Any] = {
     "font.size": 8,

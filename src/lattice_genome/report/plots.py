@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from lattice_genome.core.compute import Array
+from lattice_genome.core.compute import Array, at_most
 from lattice_genome.core.regions import Regions
 from lattice_genome.report.maps import plain
 
@@ -27,8 +27,7 @@ def plot_explained_variance(ax: Axes, explained: Array) -> None:
 def plot_scatter(ax: Axes, scores: Array, colours: Array) -> None:
     """Draw the first two scores of up to 40,000 points, in their 8-bit map colours."""
     scores, colours = scores.reshape(-1, 3), colours.reshape(-1, 3)
-    points = np.flatnonzero(np.isfinite(scores[:, 0]))
-    points = np.random.default_rng(0).choice(points, min(len(points), 40_000), replace=False)
+    points = at_most(40_000, np.flatnonzero(np.isfinite(scores[:, 0])))
     size = float(np.clip(30_000 / len(points), 2, 20))
     ax.scatter(
         scores[points, 0],

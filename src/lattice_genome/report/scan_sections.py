@@ -7,19 +7,21 @@ from matplotlib.figure import Figure
 
 from lattice_genome.analysis.components import to_colours
 from lattice_genome.analysis.survey import Survey
+from lattice_genome.core.phase import present_phases
 from lattice_genome.core.scan import Scan
 from lattice_genome.encoders.drift import describe_drift
 from lattice_genome.report import plots
-from lattice_genome.report.maps import View, plot_colours, plot_map, plot_networks, plot_regions
-from lattice_genome.report.orientations import plot_ipf, plot_ipf_key, present_phases
+from lattice_genome.report.maps import plot_colours, plot_map, plot_networks, plot_regions
+from lattice_genome.report.orientations import plot_ipf, plot_ipf_key
 from lattice_genome.report.page import Card, Section, map_card, map_inches, plot_card
+from lattice_genome.report.view import View
 
 if TYPE_CHECKING:
     from lattice_genome.encoders.encoder import Encoder
 
 
 def ipf_card(scan: Scan, view: View, direction: str) -> Card:
-    numbers = present_phases(scan)
+    numbers = present_phases(scan.phase)
     (width, height), count = map_inches(view), len(numbers)
     below = view.aspect < 0.5
 
@@ -34,10 +36,8 @@ def ipf_card(scan: Scan, view: View, direction: str) -> Card:
             slots = (1, max(count, 3)) if below else (max(count, 2), 1)
             plot_ipf_key(keys.add_subplot(*slots, place), scan.phases[number - 1])
 
-    along = {"x": "x, across the map", "y": "y, down the map", "z": "z, the surface normal"}[
-        direction
-    ]
-    reading = f"The colour is the crystal direction that lies along {along}."
+    along = {"x": "across the map", "y": "down the map", "z": "the surface normal"}[direction]
+    reading = f"The colour is the crystal direction that lies along {direction}, {along}."
     inches = (width, height + 1.4) if below else (width + 1.3, max(height, 1.1 * count))
     return Card(f"ipf_{direction}", f"IPF map, {direction}", reading, draw, inches)
 
@@ -140,9 +140,9 @@ def classical_section(survey: Survey, view: View) -> Section:
     text = (
         f"The indexed orientations give {grains.count:,} grains. The adjusted Rand index between "
         f"domains and grains is {match.ari:.3f}, where 1 is identical and 0 is chance. Of the "
-        "domain "
-        f"boundary, {match.boundary_precision:.1%} lies within one point of a grain boundary "
-        f"(precision); of the grain boundary, {match.boundary_recall:.1%} is found (recall)."
+        f"domain boundary, {match.boundary_precision:.1%} lies within one point of a grain "
+        f"boundary (precision); of the grain boundary, {match.boundary_recall:.1%} is found "
+        "(recall)."
     )
     return Section("Classical view", text, cards)
 
@@ -151,10 +151,8 @@ def _reconstructions(survey: Survey, encoder: "Encoder", error: np.ndarray) -> C
     def draw(figure: Figure) -> None:
         grid, patterns = survey.genome.grid, survey.scan.require_patterns()
         points = np.flatnonzero(survey.genome.valid)
-        ranked, shares = (
-            points[np.argsort(error.ravel()[points])],
-            np.array([0.05, 0.3, 0.5, 0.7, 0.95, 1]),
-        )
+        ranked = points[np.argsort(error.ravel()[points])]
+        shares = np.array([0.05, 0.3, 0.5, 0.7, 0.95, 1])
         chosen = ranked[(shares * (len(ranked) - 1)).astype(int)]
         raw = patterns.read(patterns.records.ravel()[chosen])
         corrected = encoder.retrace(raw, chosen, survey.genome.estimates)
@@ -208,8 +206,7 @@ def encoder_section(
         cards.append(_reconstructions(survey, encoder, error))
     text = (
         f"A gene can be decoded back into a pattern. The mean error is {np.nanmean(error):.3f} in "
-        "this "
-        f"scan, and was {survey.genome.origin['encoder']['held_out_error']:.3f} on patterns held "
-        "out of training."
+        f"this scan, and was {survey.genome.origin['encoder']['held_out_error']:.3f} on patterns "
+        "held out of training."
     )
     return Section("Encoder", f"{text} {describe_drift(survey.genome.estimates)}", cards)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.report import genome_sections, measure_sections, scan_sections
 from lattice_genome.report.genome_sections import degrees
-from lattice_genome.report.maps import View
 from lattice_genome.report.page import write_page
+from lattice_genome.report.view import View
 
 if TYPE_CHECKING:
     from lattice_genome.encoders.encoder import Encoder
@@ -75,9 +75,7 @@ def write_report(
     facts["versions"] = ", ".join(
         f"{name} {version}" for name, version in summary["versions"].items()
     )
-    facts = {
-        name: value for name, value in facts.items() if value is not None and value not in ((), [])
-    }
+    facts = {name: value for name, value in facts.items() if value or name == "seed"}
     title = Path(summary["input"]["path"] or "Scan").name
     write_page(
         folder,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from lattice_genome.core.errors import InputError
+from lattice_genome.core.errors import InputError, damaged
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.phase import Phase
 
@@ -43,12 +43,11 @@ def _from_file(path: Path) -> Any:
     import kikuchipy
 
     check_readable(path)
-    try:
+    message = "it is not an EBSD master pattern. Give one made by EMsoft."
+    with damaged(path, message):
         master = kikuchipy.load(path, projection="lambert", hemisphere="both")
-    except (OSError, KeyError, TypeError, ValueError):
-        master = None
-    if not isinstance(master, kikuchipy.signals.EBSDMasterPattern):
-        raise InputError(f"{path}: it is not an EBSD master pattern. Give one made by EMsoft.")
+        if not isinstance(master, kikuchipy.signals.EBSDMasterPattern):
+            raise InputError(message)
     return master
 
 

@@ -61,10 +61,8 @@ class Microstructure:
         if material.twin_share:
             lamellae = _BOUNDARY_PER_LAMELLA * material.twin_share / (1 - material.twin_share)
             self._lamellae = np.floor(lamellae + rng.random(count))
-            self._offsets, self._widths = (
-                rng.uniform(-0.2, 0.2, count),
-                rng.uniform(0.1, 0.3, count),
-            )
+            self._offsets = rng.uniform(-0.2, 0.2, count)
+            self._widths = rng.uniform(0.1, 0.3, count)
             self._planes = np.array([_twin_plane(phase) for phase in self.phases])[self._phase - 1]
         self._equivalents = np.empty((count, 4))
         for number, phase in enumerate(self.phases, 1):

@@ -132,10 +132,8 @@ def _paint(
         x, y, depth = centres[i, 0], centres[i, 1], (z * scale[2] - centres[i, 2]) ** 2
         if depth < (reach * radii[i]) ** 2:
             radius, weight = math.sqrt((reach * radii[i]) ** 2 - depth), radii[i] ** -2
-            (top, bottom), (left, right) = (
-                _span(y, radius, scale[1], rows),
-                _span(x, radius, scale[0], columns),
-            )
+            top, bottom = _span(y, radius, scale[1], rows)
+            left, right = _span(x, radius, scale[0], columns)
             for row in range(top, bottom):
                 rest = depth + (row * scale[1] - y) ** 2
                 for column in range(left, right):
