@@ -169,3 +169,40 @@ def test_genes_from_other_encoders(name, listed, tmp_path, any_slabs):
     np.testing.assert_array_equal(
         lg.component_map(genome), lg.component_map(lg.Genome.from_array(genes))
     )
+
+
+@pytest.mark.parametrize("dtype", ["u1", "<i2", ">u2"])
+@pytest.mark.parametrize("chunk", [(1, 12, 16), (4, 12, 16), (3, 6, 16)])
+@pytest.mark.parametrize(
+    "storage",
+    [
+        {},
+        {"compression": "lzf"},
+        {"compression": "gzip"},
+        {"compression": "lzf", "shuffle": True},
+        {"compression": "gzip", "shuffle": True, "fletcher32": True},
+    ],
+)
+def test_any_storage_of_hdf5_patterns(made, dtype, chunk, storage, tmp_path):
+    """Noise cannot be compressed, so the filter skips those chunks; the last is never written."""
+    rng = np.random.default_rng(0)
+    patterns = rng.integers(0, 2**16, (35, 12, 16)).astype(dtype)
+    patterns[10:22] //= 100
+    patterns[14:22, 3:], patterns[32:] = 7, 0
+    vendors.h5oina(path := tmp_path / "a.h5oina", *made)
+    with h5py.File(path, "r+") as file:
+        del file[name := "1/EBSD/Data/Processed Patterns"]
+        file.create_dataset(name, patterns.shape, dtype, chunks=chunk, **storage)[:32] = patterns[
+            :32
+        ]
+    found, points = lg.load(path).patterns, rng.integers(35, size=20)
+    np.testing.assert_array_equal(found[:], patterns.reshape(5, 7, 12, 16))
+    np.testing.assert_array_equal(found[np.divmod(points, 7)], patterns[points])
+
+
+def test_a_damaged_chunk_is_refused(made, tmp_path):
+    vendors.h5oina(path := tmp_path / "a.h5oina", *made)
+    with h5py.File(path, "r+") as file:
+        file["1/EBSD/Data/Processed Patterns"].id.write_direct_chunk((3, 0, 0), b"\x02abc")
+    with pytest.raises(lg.InputError, match=r"a\.h5oina: it is damaged"):
+        lg.load(path).patterns[0]

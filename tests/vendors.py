@@ -271,6 +271,7 @@ PATTERN_FORMATS = {
     "images by number": ("a", lambda p, x, e: images(p, x, "scan2_{i}.png"), SHAPE),
     "tiff": ("a.tif", lambda p, x, e: tiff(p, x), SHAPE),
     "tiff, compressed": ("a.tiff", lambda p, x, e: tiff(p, x, compression="zlib"), SHAPE),
+    "tiff, LZW": ("a.tiff", lambda p, x, e: tiff(p, x, compression="lzw"), SHAPE),
 }
 
 

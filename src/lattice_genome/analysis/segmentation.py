@@ -4,6 +4,7 @@ from lattice_genome.analysis.hierarchy import domain_hierarchy
 from lattice_genome.analysis.percentile import percentile_domains
 from lattice_genome.core.errors import InputError, choose
 from lattice_genome.core.genome import Genome
+from lattice_genome.core.progress import if_slow
 from lattice_genome.core.regions import Regions
 
 METHODS = ("contrast", "percentile")
@@ -68,6 +69,8 @@ def segment(
     >>> segment(Genome.from_array(genes)).labels[0].tolist()
     [1, 1, 1, 1, 2, 2, 2, 2]
     """
-    if check_options(method, coarseness, percentile, angle, distance, min_size) == "contrast":
-        return domain_hierarchy(genome, min_size=min_size).cut(coarseness or 1.0)
-    return percentile_domains(genome, percentile, angle, distance, min_size)
+    method = check_options(method, coarseness, percentile, angle, distance, min_size)
+    with if_slow("Finding domains"):
+        if method == "contrast":
+            return domain_hierarchy(genome, min_size=min_size).cut(coarseness or 1.0)
+        return percentile_domains(genome, percentile, angle, distance, min_size)

@@ -1,7 +1,6 @@
 """Train the default classifier, and score it on what it has not seen."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -72,20 +71,22 @@ def train_classifier(
         raise InputError(
             f"the window is {side}. Give {SMALLEST_WINDOW} to {LARGEST_WINDOW} points."
         )
-    moved: list[Genome] = []
-    sample, each = [], max(1, 2**22 // (len(genomes) * side**2))
-    for index, (genome, rotation) in enumerate(zip(genomes, rotations)):
-        with about(name_of(genome, index)):
-            moved.append(move_to(genome, space, genomes[0].size))
-            if not (first := list(islice(cut_windows(moved[-1], side, step, rotation), 1))):
-                raise InputError(f"no window of it has {LEAST_POINTS} valid points. Leave it out.")
-            sample.append(first[0][:: -(-len(first[0].genes) // each)])
-    with task("Describing windows", len(moved)) as advance:
+    with task("Describing windows", len(genomes)) as advance:
+        moved, sample, each = [], [], max(1, 2**22 // (len(genomes) * side**2))
+        for index, (genome, rotation) in enumerate(zip(genomes, rotations)):
+            with about(name_of(genome, index)):
+                moved.append(move_to(genome, space, genomes[0].size))
+                if (first := next(cut_windows(moved[-1], side, step, rotation), None)) is None:
+                    raise InputError(
+                        f"no window of it has {LEAST_POINTS} valid points. Leave it out."
+                    )
+                sample.append(first[:: -(-len(first.genes) // each)])
         describer, rows = Describer.fit(sample, space, ignore_rotation, seed), []
         for index, (genome, rotation) in enumerate(zip(moved, rotations)):
             for cut in cut_windows(genome, side, step, rotation):
-                files = np.full(len(cut.genes), index)
-                rows.append((describer(cut), cut.places, cut.filled, files))
+                rows.append(
+                    (describer(cut), cut.places, cut.filled, np.full(len(cut.genes), index))
+                )
             advance(1)
     features, places, filled, files = map(np.concatenate, zip(*rows))
     truth, distances = labels[files], np.empty((len(files), len(names)))

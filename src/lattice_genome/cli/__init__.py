@@ -1,22 +1,31 @@
 """The ``lattice-genome`` command: it parses arguments and shows progress, and holds no science."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
 
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.progress import starting
+from lattice_genome.core.progress import log, starting
+
+
+class _ToStderr(logging.Handler):
+    """Looks stderr up for each line, since a progress bar takes it over while it is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
 
 
 def main() -> None:
     from lattice_genome.cli.commands import app
 
-    log = logging.getLogger("lattice_genome")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.handlers, log.propagate = [_ToStderr()], False
     log.setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a Windows code page lacks some letters
+    atexit.register(gc.freeze)  # else collecting the libraries' objects delays the exit by a second
     warnings.showwarning = lambda message, *_, **__: log.warning("Warning: %s", message)
     try:
         with starting():

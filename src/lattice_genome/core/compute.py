@@ -9,9 +9,11 @@ from typing import Any, TypeAlias, TypeVar
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from lattice_genome.core.progress import say
 
 Array: TypeAlias = NDArray[Any]
 Constant: TypeAlias = tuple[int, ...]
@@ -21,6 +23,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: More threads than this gain nothing on memory-bound kernels, and each one holds a slab.
 THREADS = min(8, numba.config.NUMBA_NUM_THREADS, os.cpu_count() or 1)
+
+
+class _Compiling(event.Listener):
+    """Says once a run that our kernels are being compiled."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.said and compilation.data["dispatcher"].__module__.startswith(
+            "lattice_genome."
+        ):
+            self.said = True
+            say("Compiling for this computer, which is needed on first use only")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Compiling())
 
 
 def kernel(function: Function) -> Function:

@@ -108,7 +108,7 @@ class Grid:
 
     def shift(self, rows: Array) -> Array:
         """How far each of these rows lies to the right, in steps."""
-        return 0.5 * (rows % 2 == self.shifted)
+        return 0.5 * (rows % 2 == self.shifted) if self.hexagonal else np.zeros(np.shape(rows))
 
     def positions(self, points: Array | None = None) -> Array:
         """Return x, y (and z) in µm along a last axis, for flat indices or for the whole grid."""

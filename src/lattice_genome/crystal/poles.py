@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lattice_genome.core.compute import Array
+from lattice_genome.core.compute import Array, batches
 from lattice_genome.core.phase import Phase
 from lattice_genome.crystal.rotations import rotate
 from lattice_genome.crystal.symmetry import group
@@ -33,7 +33,10 @@ def pole_density(
     centres = np.transpose(np.unravel_index(np.flatnonzero(counts), (101,) * 3)) - 50.0
     centres = (centres / np.linalg.norm(centres, axis=1, keepdims=True)).astype(np.float32)
     sharpness = float(np.radians(SMOOTHING)) ** -2
-    kernel = np.exp(
-        sharpness * (np.maximum(np.abs(directions.astype(np.float32) @ centres.T), 0.6) - 1)
-    )
-    return np.asarray(kernel @ counts[counts > 0].astype(np.float32) * sharpness / len(poles))
+    weights = counts[counts > 0].astype(np.float32) * (sharpness / len(poles))
+
+    def smooth(part: slice) -> Array:
+        cosines = np.abs(directions[part].astype(np.float32) @ centres.T).clip(min=0.6)
+        return np.asarray(np.exp(sharpness * (cosines - 1)) @ weights)
+
+    return np.concatenate([smooth(part) for part in batches(len(directions), 16)])

@@ -8,6 +8,7 @@ from scipy import ndimage
 from torch import Tensor, nn
 
 from lattice_genome.core.compute import Array
+from lattice_genome.encoders.dense import dense
 
 #: Width of the blur that is taken as the dynamic background, as a share of the pattern's side.
 BLUR = 1 / 12
@@ -64,7 +65,12 @@ class Correction(nn.Module):
         return self.flat.shape[0], self.flat.shape[1]
 
     def blur(self, images: Tensor) -> Tensor:
-        return self.down @ (self.down.T @ (images @ self.across)) @ self.across.T
+        count, height, width = images.shape
+        narrow = dense(images.reshape(-1, width), self.across.T).reshape(
+            count, height, self.across.shape[1]
+        )
+        narrow = self.down @ (self.down.T @ narrow)
+        return dense(narrow.flatten(0, 1), self.across).reshape(images.shape)
 
     def bands(self, binned: Tensor) -> Tensor:
         """Return the bands as a fraction of the background."""

@@ -20,7 +20,8 @@ from lattice_genome.core.scan import Scan
 from lattice_genome.encoders.binning import bin_patterns, check_detector
 from lattice_genome.encoders.calibration import Calibration, calibrate
 from lattice_genome.encoders.correction import Correction
-from lattice_genome.encoders.networks import NETWORKS, PCA, dense
+from lattice_genome.encoders.dense import dense
+from lattice_genome.encoders.networks import NETWORKS, PCA
 
 #: Scans are calibrated against this many of the leading axes.
 REFERENCE_AXES = 128

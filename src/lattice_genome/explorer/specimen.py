@@ -121,11 +121,7 @@ class Specimen:
                 )
             )
         if name == "Domains":
-            return Layer(
-                lambda view: label_colours(np.arange(survey.domains.count + 1))[
-                    view.pick(survey.domains.labels)
-                ]
-            )
+            return Layer(lambda view: label_colours(view.pick(survey.domains.labels)))
         if name.startswith("IPF"):
             return Layer(lambda view: ipf_colours(survey.scan, name[-1], view.shown))
         if name == "Gene dimension":

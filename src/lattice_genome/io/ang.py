@@ -16,7 +16,7 @@ from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.orientations import make_scan
 from lattice_genome.io.places import from_coordinates
 from lattice_genome.io.symmetries import EDAX_CODES, make_phase, stated_lattice
-from lattice_genome.io.text import first_row, number, read_table, read_text
+from lattice_genome.io.text import first_row, number, read_table, read_text, write_numbers
 
 _ENTRY = re.compile(r'^[ \t"]*#[ \t;]*([\w-]+):?[ \t;]*(.*?)[ \t\r;"]*$', re.MULTILINE)
 
@@ -153,5 +153,6 @@ def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
     table = [*euler.T, *grid.positions(points).T, column("iq band_contrast", 0.0)]
     table += [np.where(failed, -1, column("ci", 1.0)), phase.ravel()[points]]
     table += [signal.ravel()[points], column("fit_deg mad_deg", 0.0)]
-    formats = ["%.6f"] * 5 + ["%.3f", "%.3f", "%d", "%d", "%.3f"]
-    np.savetxt(path, np.column_stack(table), formats, header="\n".join(header), encoding="utf-8")
+    with path.open("wb") as file:
+        file.write("".join(f"# {line}\n" for line in header).encode())
+        write_numbers(file, (np.round(values.astype(float), 6) for values in table), " ")

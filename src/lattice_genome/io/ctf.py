@@ -16,7 +16,7 @@ from lattice_genome.io.orientations import make_scan
 from lattice_genome.io.oxford import oxford_phase, oxford_table
 from lattice_genome.io.places import NO_GRID, from_coordinates
 from lattice_genome.io.symmetries import stated_lattice
-from lattice_genome.io.text import first_row, number, read_table, read_text
+from lattice_genome.io.text import first_row, number, read_table, read_text, write_numbers
 
 _COLUMNS = re.compile(r"^\s*Phase[\t ;]+X[\t ;]+Y\b.*$", re.MULTILINE | re.IGNORECASE)
 _QUALITY = {
@@ -126,16 +126,9 @@ def write(scan: Scan, path: Path, domains: Array) -> None:
         np.nan_to_num(known.get(n, 0 * phase).ravel())
         for n in ("bands", "mad_deg", "band_contrast", "band_slope")
     )
-    table = [phase, *grid.positions().reshape(-1, 2).T, bands, 3 * (phase == 0)]
-    table += [*np.where(phase > 0, np.degrees(to_euler(q)).T, 0), mad, contrast, slope]
-    table += [domains.ravel()]
-    formats = ["%d", "%.6f", "%.6f", "%d", "%d", *["%.4f"] * 4, "%d", "%d", "%d"]
-    np.savetxt(
-        path,
-        np.column_stack(table),
-        formats,
-        "\t",
-        header="\n".join(header),
-        comments="",
-        encoding="utf-8",
-    )
+    table = [phase, *grid.positions().reshape(-1, 2).T, bands.round(), 3 * (phase == 0)]
+    table += [*np.where(phase > 0, np.degrees(to_euler(q)).T, 0), mad.astype(float).round(4)]
+    table += [contrast.round(), slope.round(), domains.ravel()]
+    with path.open("wb") as file:
+        file.write("".join(f"{line}\n" for line in header).encode())
+        write_numbers(file, (np.round(values.astype(float), 6) for values in table), "\t")

@@ -1,5 +1,6 @@
 """Patterns in an HDF5 dataset."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,13 @@ from lattice_genome.io.hdf5 import opened
 from lattice_genome.io.places import Layout, check_claim
 from lattice_genome.io.stack import check_pattern_shape, missing_note
 
+#: The HDF5 filters that we undo ourselves, by their numbers. The library decodes on one thread.
+_DEFLATE, _SHUFFLE, _LZF = 1, 2, 32000
+
 
 @dataclass(frozen=True)
 class HdfSource:
-    """Patterns in a compressed dataset."""
+    """Patterns in a dataset of any layout, read by the library."""
 
     path: Path
     dataset: str
@@ -29,12 +33,46 @@ class HdfSource:
     def read(self, records: Array) -> Array:
         patterns = np.empty((len(records), *self.shape), self.dtype)
         with opened(self.path) as file:
-            dataset = file[self.dataset]
-            for run in runs(records):
-                dataset.read_direct(
-                    patterns, np.s_[records[run.start] : records[run.stop - 1] + 1], run
-                )
+            self._fill(file[self.dataset], records, patterns)
         return patterns
+
+    def _fill(self, dataset: Any, records: Array, patterns: Array) -> None:
+        for run in runs(records):
+            dataset.read_direct(
+                patterns, np.s_[records[run.start] : records[run.stop - 1] + 1], run
+            )
+
+
+@dataclass(frozen=True)
+class ChunkSource(HdfSource):
+    """Compressed chunks of `each` whole patterns, which any number of threads can decode."""
+
+    each: int
+    filters: tuple[int, ...]
+
+    def _fill(self, dataset: Any, records: Array, patterns: Array) -> None:
+        chunks, places = np.divmod(records, self.each)
+        stretches = runs(chunks, 0)
+        packed = [
+            dataset.id.read_direct_chunk((chunks[run.start] * self.each, 0, 0)) for run in stretches
+        ]
+        for run, (skipped, data) in zip(stretches, packed):
+            patterns[run] = self._unpack(skipped, data)[places[run]]
+
+    def _unpack(self, skipped: int, data: bytes) -> Array:
+        """A bit of `skipped` is set for each filter that could not shrink this chunk."""
+        import imagecodecs
+
+        size = self.each * math.prod(self.shape) * self.dtype.itemsize
+        for place, code in reversed(list(enumerate(self.filters))):
+            if skipped >> place & 1:
+                continue
+            if code == _SHUFFLE:
+                data = np.frombuffer(data, "u1").reshape(self.dtype.itemsize, -1).T.tobytes()
+            else:
+                decode = imagecodecs.lzf_decode if code == _LZF else imagecodecs.deflate_decode
+                data = decode(data, out=size)
+        return np.frombuffer(data, self.dtype).reshape(self.each, *self.shape)
 
 
 def pattern_source(dataset: Any) -> tuple[Source, Array]:
@@ -47,21 +85,20 @@ def pattern_source(dataset: Any) -> tuple[Source, Array]:
     raw = RawSource(path, shape, dataset.dtype)
     if (start := dataset.id.get_offset()) is not None:
         return raw, start + raw.pattern_bytes * np.arange(count)
-    if (
-        dataset.chunks
-        and dataset.chunks[1:] == shape
-        and not dataset.id.get_create_plist().get_nfilters()
-    ):
-        # Whole, uncompressed patterns are read without the library, which runs on one thread.
-        starts, each = np.full(-(-count // dataset.chunks[0]), -1), dataset.chunks[0]
-        dataset.id.chunk_iter(
-            lambda chunk: starts.__setitem__(chunk.chunk_offset[0] // each, chunk.byte_offset)
-        )
-        records = np.where(
-            starts[:, None] < 0, -1, starts[:, None] + raw.pattern_bytes * np.arange(each)
-        )
-        return raw, records.ravel()[:count]
-    return HdfSource(path, dataset.name, shape, dataset.dtype), np.arange(count)
+    pipeline = dataset.id.get_create_plist()
+    filters = tuple(pipeline.get_filter(n)[0] for n in range(pipeline.get_nfilters()))
+    if not dataset.chunks or dataset.chunks[1:] != shape or {*filters} - {_DEFLATE, _SHUFFLE, _LZF}:
+        return HdfSource(path, dataset.name, shape, dataset.dtype), np.arange(count)
+    each = dataset.chunks[0]
+    starts = np.full(-(-count // each), -1)
+    dataset.id.chunk_iter(
+        lambda chunk: starts.__setitem__(chunk.chunk_offset[0] // each, chunk.byte_offset)
+    )
+    chunks, places = np.divmod(np.arange(count), each)
+    if filters:
+        source = ChunkSource(path, dataset.name, shape, dataset.dtype, each, filters)
+        return source, np.where(starts[chunks] < 0, -1, np.arange(count))
+    return raw, np.where(starts[chunks] < 0, -1, starts[chunks] + raw.pattern_bytes * places)
 
 
 def with_patterns(scan: Scan, layout: Layout, dataset: Any, listed: Array | None = None) -> Scan:

@@ -99,7 +99,7 @@ def read(path: Path, options: ReadOptions) -> Stack:
             raise InputError("its pages differ in size or depth. Export the patterns alone.")
         if all(page.is_final for page in pages):
             return Stack("TIFF", raw, np.array([page.dataoffsets[0] for page in pages]))
-        if first.compression not in (1, 8, 32773, 32946):
+        if first.compression not in tifffile.TIFF.DECOMPRESSORS:
             raise InputError("its compression cannot be read. Save it uncompressed, or with ZIP.")
         return Stack(
             "TIFF, compressed",

@@ -10,6 +10,7 @@ import numpy as np
 
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_readable, find_beside
+from lattice_genome.core.progress import if_slow
 from lattice_genome.core.scan import Scan
 from lattice_genome.io.numbering import name_numbers
 from lattice_genome.io.options import ReadOptions
@@ -77,7 +78,7 @@ def read_file(path: Path, options: ReadOptions) -> Scan | Stack:
     """Read one file or folder, without its partner."""
     check_readable(path)
     suffix = path.suffix.lower()
-    with about(path), np.errstate(all="ignore"):
+    with about(path), np.errstate(all="ignore"), if_slow(f"Reading {path.name}"):
         if path.is_dir():
             found = _read_folder(path, options)
         elif suffix in READERS:

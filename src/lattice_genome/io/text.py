@@ -2,11 +2,13 @@
 
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from charset_normalizer import from_bytes
 
-from lattice_genome.core.compute import THREADS, Array, threaded
+from lattice_genome.core.compute import THREADS, Array, batches, threaded
 from lattice_genome.core.errors import InputError
 
 #: A line that starts with two numbers.
@@ -79,3 +81,19 @@ def read_table(text: str, start: int, least: int) -> list[Array]:
             )
         table[column] = numbers
     return [table[column].to_numpy() for column in table]
+
+
+def write_numbers(file: BinaryIO, columns: Iterable[Any], separator: str) -> None:
+    """Write a row for each element, with the fewest digits that keep it. NaN is left empty."""
+    import pyarrow
+    import pyarrow.csv
+
+    arrays = [pyarrow.array(column, from_pandas=True) for column in columns]
+    table = pyarrow.table(arrays, names=[""] * len(arrays))
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
+
+    def text(part: slice) -> Any:
+        pyarrow.csv.write_csv(table[part], buffer := pyarrow.BufferOutputStream(), options)
+        return buffer.getvalue()
+
+    file.writelines(threaded(text, batches(len(table), 2**15)))

@@ -18,7 +18,7 @@ def demo(output: Path, *, seed: int = 0, overwrite: bool = False) -> dict[str, A
     """Write ``demo.up2`` and ``demo.ang`` to `output`, and their result beside them."""
     for name in ("demo.up2", "demo.ang", "summary.json"):
         check_free(output / name, overwrite)
-    with task("Preparing the simulation (the first run compiles code, for about a minute)"):
+    with task("Preparing the simulation"):
         scan = Microstructure(MATERIAL, (90, 120), step=0.5, seed=seed).section()
         scan = simulate_patterns(scan, Camera(disc=True, counts=400), seed=seed)
     for name, write in (("demo.up2", up.write), ("demo.ang", ang.write)):

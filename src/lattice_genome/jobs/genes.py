@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from lattice_genome.core.cluster import connected
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.genome import Genome
+from lattice_genome.core.progress import if_slow
 from lattice_genome.core.scan import Scan
 from lattice_genome.embeddings.representations import REPRESENTATIONS, embed
 from lattice_genome.jobs.settings import Settings
@@ -36,8 +37,9 @@ class GeneMaker:
                 settings = replace(settings.following(space), encoder=str(path))
         if not settings.uses_patterns(scans) or not (scans or settings.encoder):
             return cls(settings)
-        from lattice_genome.encoders.encoder import load_encoder
-        from lattice_genome.encoders.training import train_encoder
+        with if_slow("Loading PyTorch"):
+            from lattice_genome.encoders.encoder import load_encoder
+            from lattice_genome.encoders.training import train_encoder
 
         if settings.encoder:
             return cls(settings, load_encoder(settings.encoder))
@@ -50,9 +52,9 @@ class GeneMaker:
                 with connected(settings.scheduler):
                     genome = self.encoder.encode(scan, device=settings.device)
             elif genome is None:
-                genome = embed(
-                    scan, settings.genes.replace("auto", "spectral"), degree=settings.degree
-                )
+                kind = settings.genes.replace("auto", "spectral")
+                with if_slow("Embedding orientations"):
+                    genome = embed(scan, kind, degree=settings.degree)
             if not genome.valid.any():
                 raise InputError("no point has a valid gene, so there is nothing to analyse.")
             return genome.drop(settings.drop)

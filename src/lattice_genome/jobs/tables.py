@@ -11,6 +11,7 @@ from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array, batches
 from lattice_genome.core.grid import COORDINATES
 from lattice_genome.core.progress import task
+from lattice_genome.io.text import write_numbers
 
 
 def as_text(value: object) -> object:
@@ -31,10 +32,13 @@ def write_csv(table: pd.DataFrame, path: Path, *, append: bool = False) -> None:
             table.isetitem(
                 place, column.round(6) if name in COORDINATES else column.astype(np.float32)
             )
-    mode = "a" if append else "w"
-    table.to_csv(
-        path, index=False, mode=mode, header=not append, lineterminator="\n", errors="replace"
-    )
+    # pandas quotes text only where it must, but takes ten times as long over numbers.
+    numeric = all(dtype.kind in "iuf" for dtype in table.dtypes)
+    with path.open("ab" if append else "wb") as file:
+        rows = table[:0] if numeric else table
+        rows.to_csv(file, index=False, header=not append, lineterminator="\n", errors="replace")
+        if numeric:
+            write_numbers(file, (column for _, column in table.items()), ",")
 
 
 def point_maps(survey: Survey) -> dict[str, Array]:

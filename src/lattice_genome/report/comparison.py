@@ -16,6 +16,7 @@ from lattice_genome.analysis.components import principal_components, to_colours
 from lattice_genome.analysis.signature import PARTS
 from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.compute import Array
+from lattice_genome.core.progress import if_slow
 from lattice_genome.report.maps import colour_limits, plain, plot_colours, plot_map, plot_regions
 from lattice_genome.report.orientations import plot_ipf
 from lattice_genome.report.page import Card, Section, as_rows, plot_card, write_page
@@ -265,16 +266,14 @@ def write_comparison_report(
     }
     titles |= {"lvs_noise_deg": "its noise floor (°)", "klvs_noise_deg": "KLVS noise floor (°)"}
     titles |= {"lattice_spread_deg": "lattice spread (°)", "recrystallised_share": "recrystallised"}
-    sections = [
-        Section(
-            "Specimens",
-            "Means are weighted by the size of each domain.",
-            table=as_rows(specimens, titles),
-        ),
-        _distance_section(comparison, specimens),
-        _map_section(shown),
-        _distribution_section(shown),
-    ]
+    text = "Means are weighted by the size of each domain."
+    with if_slow("Preparing the report"):
+        sections = [
+            Section("Specimens", text, table=as_rows(specimens, titles)),
+            _distance_section(comparison, specimens),
+            _map_section(shown),
+            _distribution_section(shown),
+        ]
     headline = {
         "Specimens": str(len(surveys)),
         "Genes": next(iter(surveys.values())).genome.space.describe(),

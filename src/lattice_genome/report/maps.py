@@ -84,9 +84,9 @@ def flag(image: Array, view: View) -> Array:
 
 
 def value_colours(values: Array, cmap: str, limits: tuple[float, float]) -> Array:
-    return np.where(
-        np.isfinite(values)[:, None], colormaps[cmap](Normalize(*limits)(values)), np.nan
-    )
+    table = colormaps[cmap](np.arange(256))[:, :3].astype(np.float32)
+    levels = np.clip((values - limits[0]) * (256 / (limits[1] - limits[0] or 1)), 0, 255)
+    return np.vstack([table, table[0] * np.nan]).take(np.fmin(levels, 256).astype(np.intp), axis=0)
 
 
 def colour_limits(values: Array, *, signed: bool = False) -> tuple[float, float]:
@@ -139,10 +139,10 @@ def add_colour_bar(
 def label_colours(labels: Array) -> Array:
     """Colours in which consecutive labels differ clearly. NaN for label 0."""
 
-    steps = labels[..., None] * [0.618034, 0.414214, 0.732051] % 1
-    return np.where(
-        labels[..., None] > 0, hsv_to_rgb(steps * [1, 0.45, 0.3] + [0, 0.25, 0.7]), np.nan
-    )
+    steps = np.arange(labels.max(initial=0) + 1)[:, None] * [0.618034, 0.414214, 0.732051] % 1
+    colours = hsv_to_rgb(steps * [1, 0.45, 0.3] + [0, 0.25, 0.7])
+    colours[0] = np.nan
+    return np.asarray(colours[labels])
 
 
 def plot_regions(ax: Axes, regions: Regions, *, view: View | None = None) -> None:

@@ -59,6 +59,8 @@ def plot_correlation(ax: Axes, correlation: Correlation) -> None:
     ax.figure.colorbar(image, ax=ax, label="correlation")
     reach = 4 * np.nan_to_num(correlation.lengths(), nan=np.inf).max()
     width, height = min(width, reach), min(height, reach)
+    if max(width / height, height / width) > 3:  # a strip
+        ax.set_aspect("auto")
     ax.set(
         xlabel="lag in x (µm)", ylabel="lag in y (µm)", xlim=(-width, width), ylim=(height, -height)
     )
@@ -73,6 +75,8 @@ def _rose(figure: Figure, survey: Survey) -> None:
         ax.plot(
             np.linspace(0, 2 * np.pi, 2 * len(lengths) + 1),
             [*lengths, *lengths, lengths[0]],
+            ".-",
+            markersize=3,
             color=colour,
             label=f"{name} (µm)",
         )

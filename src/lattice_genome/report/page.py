@@ -11,10 +11,14 @@ from typing import Any
 
 import jinja2
 import matplotlib.style
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
+from lattice_genome.core.compute import threaded
 from lattice_genome.core.progress import task
 from lattice_genome.report.view import View
 
@@ -84,21 +88,32 @@ def map_card(name: str, title: str, reading: str, view: View, plot: Callable[[Ax
     return Card(name, title, reading, lambda figure: plot(figure.add_subplot()), inches)
 
 
-def render(card: Card, folder: Path, format: str = "png") -> str:
-    """Save the card's figure, and return it as a PNG for the page."""
+def _draw(card: Card, folder: Path, format: str) -> tuple[Path, Image.Image]:
+    """Return a card's picture and the file for it. Any other format than PNG is saved here."""
     # A map too thin for the automatic layout is still drawn, and cropped to what it holds.
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "constrained_layout not applied|Attempting to set identical"
         )
-        figure, png = Figure(card.inches, layout="compressed"), io.BytesIO()
+        canvas = FigureCanvasAgg(figure := Figure(card.inches, layout="compressed"))
         card.draw(figure)
-        figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
-        (folder / f"{card.name}.png").write_bytes(png.getvalue())
+        figure.savefig(io.BytesIO(), format="rgba", dpi=DPI)
+        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         if format != "png":
             undated = {"Date" if format == "svg" else "CreationDate": None}
             figure.savefig(folder / f"{card.name}.{format}", dpi=DPI, metadata=undated)
-    return base64.b64encode(png.getvalue()).decode()
+    return folder / f"{card.name}.png", picture
+
+
+def _save(drawn: tuple[Path, Image.Image]) -> Path:
+    path, picture = drawn
+    picture.save(path, dpi=(DPI, DPI), compress_level=3)
+    return path
+
+
+def render(card: Card, folder: Path) -> None:
+    """Save one card's figure."""
+    _save(_draw(card, folder, "png"))
 
 
 def write_page(
@@ -114,8 +129,9 @@ def write_page(
     (folder / "figures").mkdir(exist_ok=True)
     cards, images = [card for section in sections for card in section.cards], {}
     with task("Drawing the report", len(cards)) as advance:
-        for card in cards:
-            images[card.name] = render(card, folder / "figures", format)
+        # Matplotlib draws on one thread only, so others compress what it has drawn.
+        for path in threaded(_save, (_draw(card, folder / "figures", format) for card in cards)):
+            images[path.stem] = base64.b64encode(path.read_bytes()).decode()
             advance(1)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("lattice_genome", "report"), autoescape=True

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lattice_genome.analysis.survey import Survey
+from lattice_genome.core.progress import if_slow
 from lattice_genome.report import genome_sections, measure_sections, scan_sections
 from lattice_genome.report.genome_sections import degrees
-from lattice_genome.report.page import write_page
+from lattice_genome.report.page import Section, write_page
 from lattice_genome.report.view import View
 
 if TYPE_CHECKING:
@@ -48,26 +49,31 @@ def _headline(survey: Survey, summary: Mapping[str, Any]) -> dict[str, str]:
     return facts
 
 
-def write_report(
-    folder: Path, survey: Survey, summary: Mapping[str, Any], encoder: "Encoder | None" = None
-) -> None:
-    """Write the page and the figures of a survey, whose `summary` is that of ``summary.json``."""
-    view, settings = View(survey.genome.grid), summary["settings"]
-    beside = [scan_sections.ipf_card(survey.scan, view, "z")] if survey.oriented else []
+def _sections(survey: Survey, encoder: "Encoder | None", show: tuple[int, ...]) -> list[Section]:
+    view = View(survey.genome.grid)
     genes = replace(view, flagged=survey.genome.unfit)
+    beside = [scan_sections.ipf_card(survey.scan, view, "z")] if survey.oriented else []
     sections = [
-        genome_sections.component_section(survey, genes, beside, tuple(settings["show"])),
+        genome_sections.component_section(survey, genes, beside, show),
         genome_sections.domain_section(survey, genes),
         genome_sections.spread_section(survey, genes),
         measure_sections.shape_section(survey, genes),
     ]
     if survey.oriented:
-        sections += [
-            scan_sections.classical_section(survey, view),
-            measure_sections.texture_section(survey),
-        ]
+        sections.append(scan_sections.classical_section(survey, view))
+        sections.append(measure_sections.texture_section(survey))
     if survey.genome.error is not None:
         sections.append(scan_sections.encoder_section(survey, view, encoder, survey.genome.error))
+    return sections
+
+
+def write_report(
+    folder: Path, survey: Survey, summary: Mapping[str, Any], encoder: "Encoder | None" = None
+) -> None:
+    """Write the page and the figures of a survey, whose `summary` is that of ``summary.json``."""
+    settings = summary["settings"]
+    with if_slow("Preparing the report"):
+        sections = _sections(survey, encoder, tuple(settings["show"]))
     facts = {**summary["input"], **settings}
     facts["genes"] = survey.genome.space.describe()
     if encoder is None or settings["encoder"]:

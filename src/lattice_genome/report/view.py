@@ -96,14 +96,16 @@ class View:
 
     def raster(self, shown: Array, missing: float = 0) -> Array:
         """Return the image of a value for each `shown` point."""
-        return np.insert(shown, len(shown), missing, axis=0)[self._order]
+        return np.insert(shown, len(shown), missing, axis=0).take(self._order, axis=0)
 
     def colour(self, colours: Array) -> Array:
         """Return the RGBA image of an RGB colour, from 0 to 1 or NaN, for each `shown` point."""
-        known = np.isfinite(colours[:, :1])
-        return self.raster(
-            np.rint(255 * np.hstack([np.nan_to_num(colours[:, :3]), known])).astype(np.uint8)
+        rgba = np.empty((len(colours), 4), np.uint8)
+        rgba[:, :3], rgba[:, 3] = (
+            np.fmax(255 * colours[:, :3] + 0.5, 0),
+            255 * np.isfinite(colours[:, 0]),
         )
+        return self.raster(rgba.view(np.uint32)).view(np.uint8)
 
     def outline(self, regions: Regions, *, thick: bool = False) -> Array:
         """Return which pixels lie on a boundary."""
