@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 import lattice_genome as lg
+from lattice_genome.core.patterns import ArraySource, Patterns
 from lattice_genome.crystal.rotations import from_vector, multiply
 from lattice_genome.crystal.symmetry import group
-from lattice_genome.io import ang
+from lattice_genome.io import ang, up
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 WORK = Path(tempfile.gettempdir()) / "lattice-genome-benchmarks"
@@ -67,6 +68,26 @@ def grain_genome(shape=(900, 1000), size=128, seed=0):
     genes = rng.standard_normal((features.max() + 1, size), np.float32)[features]
     genes += 0.15 * rng.standard_normal(genes.shape, np.float32)
     return lg.Genome.from_array(genes)
+
+
+def write_scan(path, volume, side):
+    """Write patterns and their .ang; of a stack, numbered sections in the folder `path`.
+
+    Each point takes one of eight noisy patterns of its grain, as simulating all would take hours.
+    """
+    scan, sections = volume.volume(), range(volume.grid.shape[0])
+    _, first, grain = np.unique([volume.features(z) for z in sections], True, True)
+    q = scan.quaternions.reshape(-1, 1, 4)[first].repeat(8, 1)
+    few = lg.Scan(lg.Grid.regular(q.shape[:2]), None, q, np.ones(q.shape[:2], "u1"), scan.phases)
+    camera = lg.Camera((side, side), mixing=0, drift=0, counts=100)
+    source = ArraySource(lg.simulate_patterns(few, camera).patterns[:].reshape(-1, side, side))
+    records = 8 * grain + np.random.default_rng(0).integers(8, size=grain.shape)
+    scan = replace(scan, patterns=Patterns(source, records))
+    for z in sections:
+        file = path / f"section_{z}.up1" if len(sections) > 1 else path
+        file.parent.mkdir(exist_ok=True)
+        up.write(scan.section(z), file)
+        ang.write(scan.section(z), file.with_suffix(".ang"))
 
 
 def mtex(*arguments):

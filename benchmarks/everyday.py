@@ -4,9 +4,10 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-from common import WORK, best_time, inconel, once, run
+from common import WORK, best_time, inconel, once, run, write_scan
 
 import lattice_genome as lg
 
@@ -41,44 +42,73 @@ def start_up():
     )
 
 
-def grids():
-    """Seconds on orientation maps. The functions take the map in memory, the commands its genome."""
-    print("| Map | embed | segment | survey | predict | analyze | export | compare |")
-    model = lg.train_classifier(
-        [lg.embed(lg.Microstructure(n, (256, 256)).section()) for n in ("EI", "RI")], ["EI", "RI"]
+def features(shape, hexagonal, work):
+    """Yield each feature's name, its call, and its command or None. Later ones use what earlier made."""
+    making = ["--shape", "x".join(map(str, shape)), "--diameter", 20, *["--hexagonal"] * hexagonal]
+    stack, material = len(shape) == 3, lg.Material(diameter=20, bending=1)
+    options, flags = ({"z_step": 1}, ["--z-step", 1]) if stack else ({}, [])
+    one, two = (work / "maps" / name / ("map" if stack else "map.ang") for name in "ab")
+    out, model, encoder = work / "result", work / "classifier", work / "encoder"
+
+    def grow():
+        return lg.Microstructure(material, shape, hexagonal=hexagonal, seed=7)
+
+    yield "Synthesise", lambda: grow().volume(), ["synth", *making, "--bending", 1, "-o", one]
+    command("synth", "RI", *making, "-o", two)
+    yield "Read the map; `info`", lambda: lg.load(one, **options), ["info", one, *flags]
+    scan = lg.load(one, **options)
+    genomes = [lg.embed(scan), lg.embed(lg.load(two, **options))]
+    yield "Embed", lambda: lg.embed(scan), None
+    yield "Grains, KAM and GOS", lambda: (lg.kam(scan), lg.gos(scan, lg.find_grains(scan))), None
+    yield "Domains", lambda: lg.segment(genomes[0]), None
+    yield "The paper's domains", lambda: lg.segment(genomes[0], method="percentile"), None
+    yield "Domains and statistics", lambda: lg.survey(genomes[0], scan=scan).phase_table, None
+    analyze = partial(lg.analyze, one, out, overwrite=True, **options)
+    yield "Analyse", analyze, ["analyze", one, *flags, "-o", out, "--overwrite"]
+    yield "Export", partial(lg.export, out, overwrite=True), ["export", out, "--overwrite"]
+    compare = partial(lg.compare, [one, two], work / "compared", overwrite=True, **options)
+    yield "Compare two", compare, ["compare", one, two, *flags, "-o", work / "again"]
+    train = partial(lg.train_classifier, genomes, ["a", "b"])
+    yield "Train a classifier", train, ["classify", "train", work / "maps", *flags, "-o", model]
+    predict = partial(lg.load_classifier(model).predict, genomes[0])
+    yield (
+        "Classify",
+        predict,
+        ["classify", "predict", model, one, *flags, "-o", work / "windows.csv"],
     )
-    for shape, hexagonal in (
-        ((100, 100), False),
-        ((1000, 1000), False),
-        ((1000, 1000), True),
-        ((100, 100, 100), False),
-    ):
-        volume = lg.Microstructure(
-            lg.Material(diameter=20, bending=1), shape, hexagonal=hexagonal, seed=7
-        )
-        scan = volume.volume() if len(shape) == 3 else volume.section()
-        genome, store, out = lg.embed(scan), WORK / "grid.zarr", WORK / "grid"
-        genome.save(store, overwrite=True)
+    write_scan(path := work / ("patterns" if stack else "patterns.up1"), grow(), 40)
+    patterns = lg.load(path, **options)
+    yield (
+        "Train an encoder",
+        partial(lg.train_encoder, patterns),
+        ["train", path, *flags, "-o", encoder],
+    )
+    encode = partial(lg.load_encoder(encoder).encode, patterns)
+    yield (
+        "Encode 40 x 40 patterns",
+        encode,
+        ["encode", path, *flags, "--encoder", encoder, "-o", work / "g.zarr"],
+    )
 
-        def tables(genome=genome, scan=scan):
-            found = lg.survey(genome, scan=scan)
-            return found.domain_table, found.phase_table, found.correlation
 
-        calls = (lg.embed, scan), (lg.segment, genome), (tables,), (model.predict, genome)
-        times = [best_time(lambda call=call: call[0](*call[1:]), 1) for call in calls]
-        for arguments in (
-            ("analyze", store, "-o", out),
-            ("export", out),
-            ("compare", out, store, "-o", out / "compared"),
-        ):
-            times.append(once(lambda arguments=arguments: command(*arguments, "--overwrite"))[0])
-        print(
-            f"| {genome.grid.describe().split(',')[0]} | "
-            + " | ".join(f"{t:.2g}" for t in times)
-            + " |",
-            flush=True,
-        )
-        shutil.rmtree(out)
+def grids():
+    """Seconds through the API, with its libraries loaded, and then through the command."""
+    small, maps = (100, 100), {}
+    cases = [(small, False), (small, False), (small, True), ((10, 32, 32), False)]
+    cases += [((1000, 1000), False), ((1000, 1000), True), ((100, 100, 100), False)]
+    for shape, hexagonal in cases:  # the first only loads and compiles
+        shutil.rmtree(work := WORK / "grids", ignore_errors=True)
+        title = " x ".join(map(str, shape)) + " hexagonal" * hexagonal
+        for name, call, arguments in features(shape, hexagonal, work):
+            seconds = [
+                once(call)[0],
+                *([once(partial(command, *arguments))[0]] if arguments else []),
+            ]
+            maps.setdefault(name, {})[title] = "; ".join(f"{t:.2g}" for t in seconds)
+    shutil.rmtree(work)
+    print("| Feature | " + " | ".join(maps["Embed"]) + " |")
+    for name, cells in maps.items():
+        print(f"| {name} | " + " | ".join(cells.values()) + " |")
 
 
 def explorer():

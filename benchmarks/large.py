@@ -4,16 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from common import WORK, best_time, once, run
+from common import WORK, best_time, once, run, write_scan
 
 import lattice_genome as lg
-from lattice_genome.core.patterns import ArraySource, Patterns
 from lattice_genome.core.slabs import Mapped
-from lattice_genome.io import ang, up
 
 #: Runs the command, and prints the peak of its resident memory, mapped pages included (Linux).
 MEASURED = """
@@ -34,23 +31,6 @@ def command(*arguments):
         )
     )
     return seconds, int(done.stdout.split()[-1]) * 1024 / 1e9
-
-
-def write_scan(path, shape, side, diameter):
-    """Each point takes one of eight noisy patterns of its grain, as simulating all would take hours."""
-    volume = lg.Microstructure(lg.Material(diameter=diameter), shape)
-    scan, (_, first, grain) = volume.section(), np.unique(volume.features(0), True, True)
-    q = scan.quaternions.reshape(-1, 1, 4)[first].repeat(8, 1)
-    few = lg.Scan(lg.Grid.regular(q.shape[:2]), None, q, np.ones(q.shape[:2], "u1"), scan.phases)
-    patterns = lg.simulate_patterns(
-        few, lg.Camera((side, side), mixing=0, drift=0, counts=100)
-    ).patterns[:]
-    records = 8 * grain + np.random.default_rng(0).integers(8, size=shape)
-    up.write(
-        replace(scan, patterns=Patterns(ArraySource(patterns.reshape(-1, side, side)), records)),
-        path,
-    )
-    ang.write(scan, path.with_suffix(".ang"))
 
 
 def plain_read(path):
@@ -74,7 +54,7 @@ def cold_time(path, function):
 def streaming():
     path, store, model = WORK / "wide.up2", WORK / "wide.zarr", WORK / "wide.encoder"
     for shape in ((31, 35), (99, 110)):
-        write_scan(path, shape, 480, shape[0] / 4)
+        write_scan(path, lg.Microstructure(lg.Material(diameter=shape[0] / 4), shape), 480)
         trained = command("train", path, "-o", model, "--overwrite")
         whole = command("encode", path, "--encoder", model, "-o", store, "--overwrite")
         scan, encoder = lg.load(path), lg.load_encoder(model)
@@ -95,7 +75,9 @@ def streaming():
 
 
 def paper_sized():
-    write_scan(path := WORK / "paper.up1", (900, 1000), 120, 25)
+    write_scan(
+        path := WORK / "paper.up1", lg.Microstructure(lg.Material(diameter=25), (900, 1000)), 120
+    )
     seconds, peak = command("analyze", path, "-o", WORK / "paper", "--overwrite")
     path.unlink()
     ari = lg.load_result(WORK / "paper").summary["agreement"]["ari"]

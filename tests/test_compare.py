@@ -1,4 +1,5 @@
 import itertools
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -147,3 +148,24 @@ def test_commands(cli, tmp_path):
     np.testing.assert_allclose(
         pd.read_csv(tmp_path / "alike/most_alike.csv").distance, table.iloc[1, [2, 0]], atol=1e-5
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_names_that_are_not_utf8(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = [f"m/{name}\udcf6/{name}\udcf6.ang" for name in ("EI", "RI")]
+    for name, file in zip(("EI", "RI"), files):
+        cli("synth", name, "--shape", "64x64", "-o", file)
+    cli("compare", *files, "-o", "compared")
+    assert pd.read_csv("compared/distances.csv", index_col=0).index.tolist() == ["EI_", "RI_"]
+    cli("analyze", files[0], "absent\udcf6.ang", "-o", "all", fails=True)
+    assert pd.read_csv("all/scans.csv").error.isna().tolist() == [True, False]
+    cli("classify", "train", "m", "-o", "model")
+    cli("classify", "predict", "model", files[1], "-o", "windows.csv")
+    assert pd.read_csv("windows.csv").label.mode()[0] == "RI_"
+
+
+def test_dropped_dimensions_hold_for_a_genome_beside_a_map():
+    one, other = section("EI", 0, (64, 64)), section("RI", 1, (64, 64))
+    mixed, maps = (lg.compare([first, other], drop=[0, 1]) for first in (lg.embed(one), one))
+    np.testing.assert_allclose(mixed.distances, maps.distances)

@@ -34,3 +34,11 @@ def test_compiling_is_mentioned_once(tmp_path, monkeypatch):
             [sys.executable, "-c", code], capture_output=True, text=True, check=True
         )
         assert done.stderr.count("Compiling") == expected
+
+
+def test_other_peoples_kernels_compile_as_before():
+    import numba
+
+    import lattice_genome.core.compute  # noqa: F401
+
+    assert numba.njit(eval("lambda x: x * x", {}))(2.0) == 4

@@ -1,5 +1,6 @@
 """What the default classifier sees of a window: which lattices it holds, and how they are arranged."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +71,7 @@ class Describer:
         cls, sample: list[Windows], space: Space, ignore_rotation: bool, seed: int
     ) -> "Describer":
         from sklearn.cluster import KMeans
+        from sklearn.exceptions import ConvergenceWarning
 
         genes = np.concatenate([w.genes[w.valid][::7] for w in sample])
         unit = float(np.sqrt(2 * np.mean(np.sum(genes**2, 1))))
@@ -78,9 +80,10 @@ class Describer:
         means = np.unique(np.concatenate([_patches(w, unit)[2] for w in sample]), axis=0)
         means = np.random.default_rng(seed).permutation(means)[:20_000]
         count = min(PROTOTYPES, len(means))
-        centres = (
-            KMeans(count, n_init=1, max_iter=20, random_state=seed).fit(means).cluster_centers_
-        )
+        clusters = KMeans(count, n_init=1, max_iter=20, random_state=seed)
+        # With few lattices some prototypes coincide, which does no harm.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            centres = clusters.fit(means).cluster_centers_
         if not ignore_rotation:
             return cls(unit, centres[None].astype(np.float32))
         turns = (turn_matrix(space, 360 * n / TURNS, centres.shape[1]) for n in range(TURNS))

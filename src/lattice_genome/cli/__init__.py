@@ -10,11 +10,12 @@ from lattice_genome.core.errors import InputError
 from lattice_genome.core.progress import log, starting
 
 
-class _ToStderr(logging.Handler):
+class _ToStderr(logging.StreamHandler):
     """Looks stderr up for each line, since a progress bar takes it over while it is shown."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr, flush=True)
+        self.stream = sys.stderr
+        super().emit(record)
 
 
 def main() -> None:

@@ -31,9 +31,8 @@ class _Compiling(event.Listener):
     said = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.said and compilation.data["dispatcher"].__module__.startswith(
-            "lattice_genome."
-        ):
+        module = compilation.data["dispatcher"].__module__ or ""
+        if not self.said and module.startswith("lattice_genome."):
             self.said = True
             say("Compiling for this computer, which is needed on first use only")
 

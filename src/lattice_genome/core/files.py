@@ -30,6 +30,11 @@ def check_readable(path: Path) -> None:
         raise InputError(f"{path}: the file is empty. Copy or export it again.")
 
 
+def legible(name: object) -> str:
+    """A file's name as text. Bytes that are not UTF-8, which no table or figure takes, become _."""
+    return re.sub("[\ud800-\udfff]", "_", str(name))
+
+
 def find_beside(path: Path, extensions: Sequence[str]) -> Path | None:
     """Return the file of the same name with the first of these extensions, in any letter case."""
     # Of names that differ in case alone, the one with the same stem comes last, and wins.

@@ -16,7 +16,13 @@ from lattice_genome.io.options import ReadOptions
 from lattice_genome.io.orientations import make_scan
 from lattice_genome.io.places import from_coordinates
 from lattice_genome.io.symmetries import EDAX_CODES, make_phase, stated_lattice
-from lattice_genome.io.text import first_row, number, read_table, read_text, write_numbers
+from lattice_genome.io.text import (
+    first_row,
+    number,
+    read_table,
+    read_text,
+    write_table,
+)
 
 _ENTRY = re.compile(r'^[ \t"]*#[ \t;]*([\w-]+):?[ \t;]*(.*?)[ \t\r;"]*$', re.MULTILINE)
 
@@ -153,6 +159,4 @@ def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
     table = [*euler.T, *grid.positions(points).T, column("iq band_contrast", 0.0)]
     table += [np.where(failed, -1, column("ci", 1.0)), phase.ravel()[points]]
     table += [signal.ravel()[points], column("fit_deg mad_deg", 0.0)]
-    with path.open("wb") as file:
-        file.write("".join(f"# {line}\n" for line in header).encode())
-        write_numbers(file, (np.round(values.astype(float), 6) for values in table), " ")
+    write_table(path, [f"# {line}" for line in header], table, " ")

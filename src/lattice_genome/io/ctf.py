@@ -16,7 +16,13 @@ from lattice_genome.io.orientations import make_scan
 from lattice_genome.io.oxford import oxford_phase, oxford_table
 from lattice_genome.io.places import NO_GRID, from_coordinates
 from lattice_genome.io.symmetries import stated_lattice
-from lattice_genome.io.text import first_row, number, read_table, read_text, write_numbers
+from lattice_genome.io.text import (
+    first_row,
+    number,
+    read_table,
+    read_text,
+    write_table,
+)
 
 _COLUMNS = re.compile(r"^\s*Phase[\t ;]+X[\t ;]+Y\b.*$", re.MULTILINE | re.IGNORECASE)
 _QUALITY = {
@@ -129,6 +135,4 @@ def write(scan: Scan, path: Path, domains: Array) -> None:
     table = [phase, *grid.positions().reshape(-1, 2).T, bands.round(), 3 * (phase == 0)]
     table += [*np.where(phase > 0, np.degrees(to_euler(q)).T, 0), mad.astype(float).round(4)]
     table += [contrast.round(), slope.round(), domains.ravel()]
-    with path.open("wb") as file:
-        file.write("".join(f"{line}\n" for line in header).encode())
-        write_numbers(file, (np.round(values.astype(float), 6) for values in table), "\t")
+    write_table(path, header, table, "\t")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from lattice_genome.core.compute import Array
@@ -87,6 +88,10 @@ def pattern_source(dataset: Any) -> tuple[Source, Array]:
         return raw, start + raw.pattern_bytes * np.arange(count)
     pipeline = dataset.id.get_create_plist()
     filters = tuple(pipeline.get_filter(n)[0] for n in range(pipeline.get_nfilters()))
+    if not all(map(h5py.h5z.filter_avail, filters)):
+        raise InputError(
+            "its patterns' compression cannot be read. Export them uncompressed, or with gzip."
+        )
     if not dataset.chunks or dataset.chunks[1:] != shape or {*filters} - {_DEFLATE, _SHUFFLE, _LZF}:
         return HdfSource(path, dataset.name, shape, dataset.dtype), np.arange(count)
     each = dataset.chunks[0]

@@ -97,3 +97,10 @@ def write_numbers(file: BinaryIO, columns: Iterable[Any], separator: str) -> Non
         return buffer.getvalue()
 
     file.writelines(threaded(text, batches(len(table), 2**15)))
+
+
+def write_table(path: Path, header: list[str], columns: list[Array], separator: str) -> None:
+    """Write lines of text, then a table to six decimals."""
+    with path.open("wb") as file:
+        file.write("".join(f"{line}\n" for line in header).encode())
+        write_numbers(file, (column.astype(float).round(6) for column in columns), separator)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_unclaimed, locked, replacing
+from lattice_genome.core.files import check_unclaimed, legible, locked, replacing
 from lattice_genome.core.progress import log, task
 from lattice_genome.core.scan import Scan
 from lattice_genome.jobs.analyze import analyze_opened
@@ -40,7 +40,7 @@ def _noting(failures: dict[str, str], name: str) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        failures[name] = str(error)
+        failures[name] = legible(error)
 
 
 def _trainable(scans: dict[str, Scan], failures: dict[str, str]) -> list[Scan]:
@@ -124,7 +124,7 @@ def _analyze_all(
                     summary = analyze_opened(draft, scan, genome, own)
             summaries[name] = summary
     rows = [
-        {"input": str(source), "result": name}
+        {"input": legible(source), "result": name}
         | {key: summaries.get(name, {}).get(key) for key in _COLUMNS}
         | {"error": failures.get(name, "")}
         for name, source in inputs.items()
@@ -148,7 +148,9 @@ def analyze_many(
     output.mkdir(parents=True, exist_ok=True)
     with locked(output / ".lock", output):
         if not ours:  # marks the folder, so that a stopped run can go on
-            write_csv(pd.DataFrame({"input": map(str, sources), "result": list(inputs)}), listing)
+            write_csv(
+                pd.DataFrame({"input": map(legible, sources), "result": list(inputs)}), listing
+            )
         table = _analyze_all(inputs, output, settings, overwrite)
         with replacing(listing, overwrite=True) as file:
             write_csv(table, file)

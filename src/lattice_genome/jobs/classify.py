@@ -9,7 +9,7 @@ import pandas as pd
 from lattice_genome.classify.classifier import Classifier, load_classifier
 from lattice_genome.classify.training import train_classifier
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_free, check_replaceable, remove, replacing
+from lattice_genome.core.files import check_free, check_replaceable, legible, remove, replacing
 from lattice_genome.core.progress import task
 from lattice_genome.embeddings.representations import REPRESENTATIONS
 from lattice_genome.jobs.examples import find_examples
@@ -116,7 +116,7 @@ def predict(
                         f"the classifier needs {space.describe()}. Encode the scan first."
                     )
                 tables.append(classifier.predict(maker.genome(scan, genome), rotation=rotation))
-            tables[-1].insert(0, "file", str(file))
+            tables[-1].insert(0, "file", legible(file))
             grids.append(scan.grid)
             advance(1)
     verdicts = pd.DataFrame([_verdict(table, classifier.classes) for table in tables])

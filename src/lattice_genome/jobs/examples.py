@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_readable
+from lattice_genome.core.files import check_readable, legible
 from lattice_genome.io import arrays
 from lattice_genome.io.loading import READERS, list_files
 from lattice_genome.io.text import number, read_text
@@ -74,7 +74,7 @@ def _read_folder(path: Path) -> list[Example]:
     for folder in _subfolders(path):
         if not (files := _list_inputs(folder)):
             raise InputError(f"its subfolder {folder.name} holds no map. Add one, or remove it.")
-        examples += [Example(file, folder.name) for file in files]
+        examples += [Example(file, legible(folder.name)) for file in files]
     return examples
 
 

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, about, damaged
-from lattice_genome.core.files import check_readable
+from lattice_genome.core.files import check_readable, legible
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.patterns import Patterns
 from lattice_genome.core.scan import Origin, Scan
@@ -21,9 +20,6 @@ from lattice_genome.io.loading import read_scan
 from lattice_genome.io.options import ReadOptions
 from lattice_genome.jobs.results import Result, load_result
 from lattice_genome.jobs.settings import Settings
-
-if TYPE_CHECKING:
-    pass
 
 Input = str | Path | Scan | Genome
 
@@ -46,8 +42,9 @@ def short_names(sources: Sequence[Input]) -> list[str]:
 
     paths = [path_of(source, number) for number, source in enumerate(sources, 1)]
     names = [path.name if path.is_dir() and path.suffix != ".zarr" else path.stem for path in paths]
+    names = list(map(legible, names))
     names = [
-        f"{path.parent.name}-{name}" if repeats(name, names) else name
+        f"{legible(path.parent.name)}-{name}" if repeats(name, names) else name
         for name, path in zip(names, paths)
     ]
     return [

@@ -12,7 +12,7 @@ from lattice_genome.analysis.comparison import compare_signatures
 from lattice_genome.analysis.signature import Signature, signature
 from lattice_genome.analysis.survey import survey
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.files import check_readable
+from lattice_genome.core.files import check_readable, legible
 from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.progress import log, task
 from lattice_genome.core.scan import Scan
@@ -73,6 +73,6 @@ def most_alike(
         log.warning("Left out %d results whose genes are not %s.", others, space.describe())
     with task("Finding and measuring domains"):
         signatures = [signature(survey(genome)), *(stored[path] for path in paths)]
-    names = ["", *map(str, paths)]
+    names = ["", *map(legible, paths)]
     comparison = compare_signatures(names, signatures, ignore_rotation=ignore_rotation)
     return comparison.neighbours("").rename(columns={"neighbour": "result"})

@@ -134,7 +134,7 @@ class Settings(ReadOptions):
 
     def following(self, space: Space) -> "Settings":
         """These settings, changed so that new genes are like those of a space."""
-        own = replace(self, drop=space.dropped)
+        own = replace(self, drop=self.drop or space.dropped)
         if space.kind not in REPRESENTATIONS:
             return own
         return replace(own, genes=space.kind, degree=degree_of(space))
