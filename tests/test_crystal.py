@@ -29,7 +29,9 @@ def test_misorientation_and_colours_equal_orix(laue):
     q = rotations.random(200, np.random.default_rng(1)).reshape(100, 2, 4)
     a, b = (Orientation(rotations.inverse(q[:, n]), symmetry.proper_subgroup) for n in (0, 1))
     scan = lg.Scan(lg.Grid.regular((2, 1)), None, None, np.ones((2, 1), np.uint8), (phase,))
-    found = [lg.kam(replace(scan, quaternions=pair[:, None]), threshold=181)[0, 0] for pair in q]
+    found = [
+        lg.kam(replace(scan, quaternions=pair[:, None]), grain_threshold=181)[0, 0] for pair in q
+    ]
     np.testing.assert_allclose(found, a.angle_with(b, degrees=True), atol=0.01)
     np.testing.assert_allclose(lg.misorientation(q[:, 0], q[:, 1], phase), found, atol=0.01)
     scan = lg.Scan(lg.Grid.regular((100, 2)), None, q, np.ones((100, 2), np.uint8), (phase,))

@@ -82,7 +82,9 @@ def test_coarseness_moves_from_grains_to_subgrains():
     genome = lg.embed(scan)
     assert lg.agreement(lg.segment(genome), lg.find_grains(scan)).ari > 0.98
     assert (
-        lg.agreement(lg.segment(genome, coarseness=0.06), lg.find_grains(scan, threshold=0.3)).ari
+        lg.agreement(
+            lg.segment(genome, coarseness=0.06), lg.find_grains(scan, grain_threshold=0.3)
+        ).ari
         > 0.9
     )
 

@@ -38,8 +38,12 @@ class Comparison:
     sampling: dict[str, pd.DataFrame]
     scatter: pd.DataFrame
 
+    def limits(self, part: str) -> pd.DataFrame:
+        """The distance beyond which two specimens differ in a part."""
+        return (_SIGNIFICANT * self.sampling[part]).clip(lower=_LEAST[part])
+
     def differs(self, part: str) -> pd.DataFrame:
-        return self.parts[part] > (_SIGNIFICANT * self.sampling[part]).clip(lower=_LEAST[part])
+        return self.parts[part] > self.limits(part)
 
     @property
     def different(self) -> pd.DataFrame:
@@ -56,6 +60,7 @@ class Comparison:
             " and ".join(flags.columns[row]) or "nothing beyond sampling"
             for row in flags.to_numpy()
         ]
+        table = table.assign(**{f"{part}_limit": self.limits(part)[name] for part in PARTS})
         return (
             table.drop(name)
             .sort_values("distance", kind="stable")

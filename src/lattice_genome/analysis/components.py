@@ -7,7 +7,7 @@ import numpy as np
 
 from lattice_genome.core.compute import Array, at_most
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.genome import Genome
+from lattice_genome.core.genome import Genome, check_genome
 from lattice_genome.core.slabs import Slab, for_slabs, gather, map_slabs
 
 #: The percentiles of a larger genome are taken from a fixed random sample of this many points.
@@ -47,6 +47,7 @@ def sample_genes(genome: Genome, count: int) -> Array:
 
 def moments(genome: Genome) -> tuple[Array, Array]:
     """Return the mean and the covariance of the valid genes."""
+    check_genome(genome)
     valid = genome.valid.ravel()
     if not valid.any():
         raise InputError("no point has a valid gene, so there is nothing to analyse.")
@@ -67,7 +68,7 @@ def principal_components(genomes: Genome | Sequence[Genome], *, scaled: bool = F
 
     With `scaled`, each dimension's 1st and 99th percentiles are first mapped to 0 and 1.
     """
-    genomes = [genomes] if isinstance(genomes, Genome) else genomes
+    genomes = genomes if isinstance(genomes, Sequence) else [genomes]
     means, covariances = map(np.array, zip(*map(moments, genomes)))
     mean, scale = means.mean(0), np.ones(means.shape[1])
     covariance = covariances.mean(0) + (means - mean).T @ (means - mean) / len(means)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from lattice_genome.analysis.metrics import angles_to
 from lattice_genome.core.compute import Array
+from lattice_genome.core.errors import InputError
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.grid import Grid
 from lattice_genome.core.scan import Scan
@@ -13,8 +14,18 @@ from lattice_genome.crystal.misorientation import misorientation
 Point = tuple[int, ...]
 
 
+def _check_point(genome: Genome, point: Point) -> None:
+    shape = genome.grid.shape
+    if len(point) != len(shape) or not all(0 <= i < n for i, n in zip(point, shape)):
+        raise InputError(
+            f"there is no point {point} on a map of shape {shape}. Give its "
+            f"{', '.join(genome.grid.axes)}, counted from 0."
+        )
+
+
 def angles_from(genome: Genome, point: Point) -> Array:
     """Return the angle in degrees from the gene at (row, column) to every other. NaN if invalid."""
+    _check_point(genome, point)
     gene = np.asarray(genome.genes[tuple(map(int, point))])[None]
     return angles_to(genome, gene, np.full(genome.grid.shape, genome.valid[point], np.int32))
 
@@ -26,6 +37,8 @@ def line_profile(
 
     With a `scan` it also has the misorientation, which is NaN where the phase is another.
     """
+    _check_point(genome, start)
+    _check_point(genome, end)
     grid = genome.grid
     ends = grid.positions(np.ravel_multi_index(np.transpose([start, end]), grid.shape))
     count = 2 * int(np.abs(np.subtract(start, end)).max()) + 1

@@ -3,7 +3,7 @@
 from lattice_genome.analysis.hierarchy import domain_hierarchy
 from lattice_genome.analysis.percentile import percentile_domains
 from lattice_genome.core.errors import InputError, choose
-from lattice_genome.core.genome import Genome
+from lattice_genome.core.genome import Genome, check_genome
 from lattice_genome.core.progress import if_slow
 from lattice_genome.core.regions import Regions
 
@@ -59,8 +59,8 @@ def segment(
     percentile
         Chooses the paper's rule, with both thresholds at this percentile of all pairs.
     angle, distance
-        Choose the paper's rule with fixed thresholds, the angle in degrees. One alone sets no
-        limit on the other.
+        Choose the paper's rule with fixed thresholds, the angle in degrees between genes, which is
+        no misorientation. One alone sets no limit on the other.
     min_size
         No domain has fewer points. The paper's rule gives smaller regions the label 0.
 
@@ -69,6 +69,7 @@ def segment(
     >>> segment(Genome.from_array(genes)).labels[0].tolist()
     [1, 1, 1, 1, 2, 2, 2, 2]
     """
+    check_genome(genome)
     method = check_options(method, coarseness, percentile, angle, distance, min_size)
     with if_slow("Finding domains"):
         if method == "contrast":

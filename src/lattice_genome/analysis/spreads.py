@@ -8,7 +8,7 @@ from lattice_genome.analysis.metrics import METRICS, Pairs, angles_to, measure_p
 from lattice_genome.analysis.shapes import surrounded
 from lattice_genome.core.compute import Array, batches, kernel
 from lattice_genome.core.errors import InputError, choose
-from lattice_genome.core.genome import Genome
+from lattice_genome.core.genome import Genome, check_genome
 from lattice_genome.core.neighbours import add_pairs, link, mean_of_slabs, neighbour_sums
 from lattice_genome.core.regions import Regions
 from lattice_genome.core.slabs import Slab, map_slabs, slabs
@@ -22,7 +22,8 @@ def kernel_spread(
     """Return KLVS: each point's mean angle in degrees to its valid neighbours, or NaN.
 
     With `domains`, only neighbours in the same domain count. Neighbours are the points within
-    `radius` steps. With ``metric="distance"`` it is D-KLVS, in the units of the genes.
+    `radius` steps. With ``metric="distance"`` it is D-KLVS, in the units of the genes. Angles are
+    between genes: divide those of spectral genes by `angle_scale` to compare them with KAM.
     """
     metric, grid, groups = choose("metric", metric, METRICS), genome.grid, _groups(genome, domains)
     if radius not in range(1, MAX_RADIUS + 1):
@@ -47,6 +48,7 @@ def kernel_spread(
 
 
 def _groups(genome: Genome, domains: Regions | None) -> Array:
+    check_genome(genome)
     if domains is None:
         return genome.valid
     domains.check_grid(genome.grid)

@@ -188,11 +188,11 @@ class Survey:
     @cached_property
     def grains(self) -> Regions:
         size = self.domains.settings.get("min_size", 6)
-        return classical.find_grains(self.scan, threshold=self.grain_threshold, min_size=size)
+        return classical.find_grains(self.scan, grain_threshold=self.grain_threshold, min_size=size)
 
     @cached_property
     def kam(self) -> Array:
-        return classical.kam(self.scan, threshold=self.grain_threshold)
+        return classical.kam(self.scan, grain_threshold=self.grain_threshold)
 
     @cached_property
     def grod(self) -> Array:

@@ -55,8 +55,8 @@ def make_folds(
             values = label * AREAS + rank * min(AREAS, rank.max() + 1) // (rank.max() + 1)
         if len(set(values)) < 2:
             raise InputError(
-                f"class {name!r} has too little area to both train and test on. Add a map, or "
-                "use a smaller --window."
+                f"class {name!r} has too little area to both train and test on. Add a map, "
+                "leave out maps of a coarser step, or use a smaller --window."
             )
         groups[own] = [f"{how} {value}" for value in values]
         split_by.append(how)

@@ -12,7 +12,7 @@ from lattice_genome.classify.folds import make_folds
 from lattice_genome.classify.windows import LEAST_POINTS, cut_windows, step_of, window_counts
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.progress import task
+from lattice_genome.core.progress import log, task
 from lattice_genome.embeddings.spaces import common_space, move_to, name_of
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 WINDOW, SMALLEST_WINDOW, LARGEST_WINDOW = 64, 8, 512
 #: A window is novel if it lies this much further from every class than 99% of the class's own.
 _MARGIN = 1.5
+_FEW = 8
 
 
 def _default_window(genomes: Sequence[Genome], labels: Sequence[int], step: float) -> int:
@@ -32,6 +33,19 @@ def _default_window(genomes: Sequence[Genome], labels: Sequence[int], step: floa
             break
         side //= 2
     return side
+
+
+def _common_step(genomes: Sequence[Genome]) -> float:
+    """The coarsest map's step. The user is told if that discards much of another."""
+    steps = [step_of(genome.grid) for genome in genomes]
+    coarse, fine = int(np.argmax(steps)), int(np.argmin(steps))
+    if steps[coarse] > 1.5 * steps[fine]:
+        left = (round(n * steps[fine] / steps[coarse]) for n in genomes[fine].grid.shape[-2:])
+        log.warning(
+            "All maps are sampled at %.3g µm, the step of %s. That leaves %d x %d points of %s.",
+            steps[coarse], name_of(genomes[coarse], coarse), *left, name_of(genomes[fine], fine),
+        )  # fmt: skip
+    return steps[coarse]
 
 
 def train_classifier(
@@ -65,7 +79,7 @@ def train_classifier(
     rotations = [0.0] * len(genomes) if rotations is None else rotations
     if len(names) < 2 or {len(classes), len(specimens), len(rotations)} != {len(genomes)}:
         raise InputError("give maps of at least two classes, and one class for each map.")
-    space, step = common_space(genomes), max(step_of(genome.grid) for genome in genomes)
+    space, step = common_space(genomes), _common_step(genomes)
     side = _default_window(genomes, labels.tolist(), step) if window is None else window
     if not SMALLEST_WINDOW <= side <= LARGEST_WINDOW:
         raise InputError(
@@ -78,7 +92,8 @@ def train_classifier(
                 moved.append(move_to(genome, space, genomes[0].size))
                 if (first := next(cut_windows(moved[-1], side, step, rotation), None)) is None:
                     raise InputError(
-                        f"no window of it has {LEAST_POINTS} valid points. Leave it out."
+                        f"no window of it has {LEAST_POINTS} valid points at a step of {step:g} "
+                        "µm. Leave it out."
                     )
                 sample.append(first[:: -(-len(first.genes) // each)])
         describer, rows = Describer.fit(sample, space, ignore_rotation, seed), []
@@ -94,6 +109,13 @@ def train_classifier(
     for train, test in folds.splits(truth):
         fitted = Discriminant.fit(features[train], truth[train], len(names))
         distances[test] = fitted.distances(features[test])
+    if (counts := np.bincount(truth)).min() < _FEW:
+        log.warning(
+            "Class %s has only %d windows, so the score and the probabilities are unsure. Add "
+            "maps.",
+            names[counts.argmin()],
+            counts.min(),
+        )
     confusion = np.zeros((len(names), len(names)), int)
     np.add.at(confusion, (truth, distances.argmin(1)), 1)
     validation = {

@@ -103,13 +103,14 @@ def train(
     **options: Any,
 ) -> None:
     """Train an encoder on a sample of one or several scans."""
-    from lattice_genome.core.files import check_free
+    from lattice_genome.core.files import check_apart, check_free
     from lattice_genome.jobs.inputs import open_input
 
     settings = lg.Settings.of(options)
     check_free(file, overwrite)
     with task("Opening the scans"):
         opened = [open_input(scan, settings)[0] for scan in scans]
+    check_apart(file, (path for scan in opened for path in scan.files))
     encoder = lg.train_encoder(opened, **settings.training)
     encoder.save(file, overwrite=overwrite)
     print(f"Held-out reconstruction error {encoder.facts['held_out_error']:.3f}. Saved {file}")
@@ -124,6 +125,7 @@ def encode(
     **options: Any,
 ) -> None:
     """Encode a scan with a saved encoder. Run the command again to resume it."""
+    from lattice_genome.core.files import check_apart
     from lattice_genome.jobs.inputs import open_input
 
     settings = lg.Settings.of(options)
@@ -131,6 +133,7 @@ def encode(
         raise typer.BadParameter("give the encoder to use", param_hint="--encoder")
     with task("Opening the scan and the encoder"):
         opened, encoder = open_input(scan, settings)[0], lg.load_encoder(settings.encoder)
+    check_apart(store, [Path(settings.encoder)])
     genome = lg.encode(opened, encoder, store, overwrite=overwrite, **settings.encoding)
     if advice := genome.fit_advice():
         print(f"Note: {advice}")

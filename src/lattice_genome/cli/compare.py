@@ -44,7 +44,7 @@ def compare(
         from lattice_genome.jobs.tables import write_csv
 
         table = lg.most_alike(sources[0], among, ignore_rotation=ignore_rotation, **options)
-        print(table.head(20).round(3).to_string(index=False))
+        print(table.loc[:19, :"differs_in"].round(3).to_string(index=False))
         if folder is not None:
             with replacing(folder / "most_alike.csv", overwrite=overwrite) as file:
                 write_csv(table, file)

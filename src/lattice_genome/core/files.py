@@ -17,6 +17,12 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path}: it already exists. Choose another name, or ask to overwrite it.")
 
 
+def check_apart(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse to write over an input, even when asked to overwrite."""
+    if path.exists() and any(p and p.exists() and p.samefile(path) for p in inputs):
+        raise InputError(f"{path}: it is an input, which is never replaced. Choose another name.")
+
+
 def check_unclaimed(folder: Path, names: Iterable[str]) -> None:
     """Refuse a folder in which another kind of job has written any of these names."""
     if any((folder / name).exists() for name in names):

@@ -194,3 +194,11 @@ class Genome:
 
     def __repr__(self) -> str:
         return f"<Genome: {self.size} {self.space.describe()} on {self.grid.describe()}>"
+
+
+def check_genome(given: object) -> None:
+    if not isinstance(given, Genome):
+        raise InputError(
+            f"a genome is needed here, not a {type(given).__name__}. Make one with embed(scan), "
+            "encoder.encode(scan) or load_genome(path)."
+        )

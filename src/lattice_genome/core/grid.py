@@ -84,6 +84,10 @@ class Grid:
         """Area in µm² (in a stack, volume in µm³) that one point stands for."""
         return math.prod(self.step)
 
+    @property
+    def measure(self) -> str:
+        return "volume" if self.ndim == 3 else "area"
+
     @cached_property
     def exists(self) -> Array:
         """Grid-shaped: whether a place holds a point."""

@@ -15,13 +15,17 @@ from lattice_genome.core.phase import Phase
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a scan came from. `notes` tells the user of anything unusual in its files."""
+    """Where a scan came from. `notes` tells the user of anything unusual in its files.
+
+    For a result that is analysed again, `before` is where that came from.
+    """
 
     format: str = "memory"
     path: Path | None = None
     partner: Path | None = None
     frame: str = "none"
     notes: tuple[str, ...] = ()
+    before: "Origin | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,11 @@ class Scan:
     def label(self) -> str:
         """What an error calls the scan: its path as the user gave it."""
         return str(self.origin.path or self.name)
+
+    @property
+    def files(self) -> list[Path]:
+        """What it was read from."""
+        return [path for path in (self.origin.path, self.origin.partner) if path]
 
     @property
     def indexed(self) -> Array:

@@ -25,19 +25,19 @@ def _close_pairs(scan: Scan, threshold: float) -> tuple[Array, Array, Array]:
     return links, angles, angles < threshold
 
 
-def find_grains(scan: Scan, *, threshold: float = 5.0, min_size: int = 6) -> Regions:
-    """Join neighbours of one phase that lie less than `threshold` degrees apart.
+def find_grains(scan: Scan, *, grain_threshold: float = 5.0, min_size: int = 6) -> Regions:
+    """Join neighbours of one phase that lie less than `grain_threshold` degrees apart.
 
     Grains of fewer than `min_size` points get the label 0. Nothing is filled.
     """
-    links, _, close = _close_pairs(scan, threshold)
+    links, _, close = _close_pairs(scan, grain_threshold)
     labels = number(connect(links, close), scan.indexed, min_size)
-    return Regions(labels, scan.grid, {"threshold_deg": threshold, "min_size": min_size})
+    return Regions(labels, scan.grid, {"threshold_deg": grain_threshold, "min_size": min_size})
 
 
-def kam(scan: Scan, *, threshold: float = 5.0) -> Array:
-    """Return each point's mean misorientation in degrees to its neighbours within `threshold`."""
-    links, angles, close = _close_pairs(scan, threshold)
+def kam(scan: Scan, *, grain_threshold: float = 5.0) -> Array:
+    """Return each point's mean misorientation in degrees to those neighbours that join it."""
+    links, angles, close = _close_pairs(scan, grain_threshold)
     return neighbour_mean(scan.grid, links, np.where(close, angles, np.float32(np.nan)))
 
 

@@ -33,12 +33,12 @@ def columns(space: Space) -> list[slice]:
     return [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes).tolist())]
 
 
-def embed(scan: Scan, kind: str = "spectral", *, degree: int | None = None) -> Genome:
+def embed(scan: Scan, genes: str = "spectral", *, degree: int | None = None) -> Genome:
     """Return the genome of a scan's orientations. Points that are not indexed are invalid.
 
     Parameters
     ----------
-    kind
+    genes
         "spectral" is the one-to-one embedding, with a block of the gene for each phase.
         "spectral-4" keeps its first four functions, as the paper does. "feature-id" numbers the 5°
         grains, "ipf" is the stereographic place of the surface normal in the fundamental sector,
@@ -46,7 +46,7 @@ def embed(scan: Scan, kind: str = "spectral", *, degree: int | None = None) -> G
     degree
         For "spectral", also take all functions up to this degree.
     """
-    kind = choose("representation", kind, REPRESENTATIONS)
+    kind = choose("kind of genes", genes, REPRESENTATIONS)
     quaternions, numbers = scan.require_orientations()
     if degree is not None and kind != "spectral":
         raise InputError(f"only spectral genes have a degree, not {kind} genes.")
@@ -68,19 +68,19 @@ def embed(scan: Scan, kind: str = "spectral", *, degree: int | None = None) -> G
     if kind == "feature-id":
         grains = find_grains(scan, min_size=1)  # shuffled, so that an id says nothing of its place
         ids = np.random.default_rng(0).permutation(grains.count).astype(np.float32) + 1
-        genes = grains.paint(ids)[..., None]
+        values = grains.paint(ids)[..., None]
     elif len(parts) == 1:
-        genes = np.ascontiguousarray(genes_of(quaternions, space.phases[0]))
+        values = np.ascontiguousarray(genes_of(quaternions, space.phases[0]))
     else:
-        genes = np.zeros((*phase.shape, parts[-1].stop), np.float32)
+        values = np.zeros((*phase.shape, parts[-1].stop), np.float32)
         for number, (crystal, part) in enumerate(zip(space.phases, parts), 1):
-            genes[phase == number, part] = genes_of(quaternions[phase == number], crystal)
-    genes.reshape(valid.size, -1)[np.flatnonzero(~valid)] = np.nan
+            values[phase == number, part] = genes_of(quaternions[phase == number], crystal)
+    values.reshape(valid.size, -1)[np.flatnonzero(~valid)] = np.nan
     origin = {
         "scan": scan.origin.path and str(scan.origin.path.resolve()),
         "frame": scan.origin.frame,
     }
-    return Genome(genes, scan.grid, valid, space, phase, origin=origin)
+    return Genome(values, scan.grid, valid, space, phase, origin=origin)
 
 
 def is_isometric(space: Space) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.genome import Genome, Space
+from lattice_genome.core.genome import Genome, Space, check_genome
 from lattice_genome.core.phase import Phase, match_phases, merge_phases, present_phases
 from lattice_genome.core.progress import log
 from lattice_genome.core.slabs import Mapped
@@ -23,6 +23,7 @@ def common_space(genomes: Sequence[Genome]) -> Space:
     """The first genome's space, with every phase that any of them has points of."""
     phases: list[Phase] = []
     for genome in genomes:
+        check_genome(genome)
         merge_phases([genome.space.phases[n - 1] for n in present_phases(genome.phase)], phases)
     first = genomes[0].space
     if first.dropped:
@@ -43,12 +44,13 @@ def check_comparable(own: Space, own_size: int, space: Space, size: int) -> None
 
 def move_to(genome: Genome, space: Space, size: int) -> Genome:
     """Return the genome in a space, of genes of that `size`, which may list other phases."""
+    check_genome(genome)
     check_comparable(own := genome.space, genome.size, space, size)
     if genome.phase is None or own == space:
         return genome
     present = present_phases(genome.phase)
     matched = match_phases([own.phases[number - 1] for number in present], space.phases)
-    renumbered = np.zeros(len(own.phases) + 1, np.uint8)
+    renumbered, notes = np.zeros(len(own.phases) + 1, np.uint8), []
     for place, number in enumerate(present):
         mine = own.phases[number - 1]
         if place not in matched:
@@ -59,7 +61,8 @@ def move_to(genome: Genome, space: Space, size: int) -> Genome:
             )
         renumbered[number], theirs = matched[place] + 1, space.phases[matched[place]]
         if mine.sort_key()[0] != theirs.sort_key()[0]:
-            log.warning("Taking %s as %s, whose lattice it has.", mine.describe(), theirs.name)
+            notes.append(f"{mine.describe()} is taken as {theirs.name}, whose lattice it has.")
+            log.warning("%s", notes[-1])
     sources, targets = columns(own), columns(space)
 
     def rearrange(genes: Array) -> Array:
@@ -70,4 +73,10 @@ def move_to(genome: Genome, space: Space, size: int) -> Genome:
 
     same = len(sources) == len(targets) == 1
     genes = genome.genes if same else Mapped(genome.genes, rearrange, targets[-1].stop)
-    return replace(genome, genes=genes, space=space, phase=renumbered[genome.phase])
+    return replace(
+        genome,
+        genes=genes,
+        space=space,
+        phase=renumbered[genome.phase],
+        origin=genome.origin | {"notes": notes},
+    )

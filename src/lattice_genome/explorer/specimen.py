@@ -102,8 +102,7 @@ class Specimen:
         options = options or {"angle": shown["angle_deg"], "distance": shown["distance"]}
         name, value = next(iter(options.items()))
         folder = source.with_name(f"{source.name}-{name}-{value or 0:g}")
-        kept = "min_size", "grain_threshold", "recrystallised_below"
-        options |= {name: self.result.summary["settings"][name] for name in kept}
+
         analyze(source, folder, **options)
         return folder
 

@@ -121,7 +121,7 @@ def _phase_block(number: int, phase: Phase) -> list[str]:
 def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
     """Write a map in EDAX's setting 2, with `domains` in place of the SEM signal.
 
-    An eleventh column would make orix lose the points that are not indexed.
+    The pattern centre is not known, and is 0. An eleventh column would make orix lose the points that are not indexed.
     """
     grid, (quaternions, phase) = scan.grid, scan.require_orientations()
     points = grid.listed(np.arange(grid.size).reshape(grid.shape))
@@ -140,9 +140,9 @@ def write(scan: Scan, path: Path, domains: Array | None = None) -> None:
     names[8], signal = ("SEM", 0 * phase) if domains is None else ("domain", domains)
     header = [
         "TEM_PIXperUM 1.000000",
-        "x-star 0.5",
-        "y-star 0.7",
-        "z-star 0.6",
+        "x-star 0.0",
+        "y-star 0.0",
+        "z-star 0.0",
         "WorkingDistance 0.0",
     ]
     header += [

@@ -121,14 +121,7 @@ def complete(found: Scan | Stack, path: Path | None, options: ReadOptions) -> Sc
             raise InputError(
                 f"its map is {scan.grid.describe()}, not {options.shape}. Leave out --shape."
             )
-        grid = scan.grid
-        if options.step is not None:
-            step = replace(options, shape=None, hexagonal=grid.hexagonal).grid(grid.shape).step
-            grid = replace(
-                grid,
-                step=step,
-                origin=tuple(o * new / old for o, new, old in zip(grid.origin, step, grid.step)),
-            )
+        grid = options.rescaled(scan.grid)
     return replace(scan, grid=grid, origin=replace(scan.origin, path=path))
 
 

@@ -1,7 +1,7 @@
 """What a file may not say about itself, and the user can."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,3 +55,11 @@ class ReadOptions:
         if len(shape) == 3 and self.z_step is not None:
             step = (self.z_step, *Grid.regular(shape[1:], step[-2:], hexagonal=self.hexagonal).step)
         return Grid.regular(shape, step, hexagonal=self.hexagonal)
+
+    def rescaled(self, grid: Grid) -> Grid:
+        """The grid with the steps that the options give, if any."""
+        if self.step is None and self.z_step is None:
+            return grid
+        step = replace(self, shape=None, hexagonal=grid.hexagonal).grid(grid.shape, grid.step).step
+        origin = tuple(o * new / old for o, new, old in zip(grid.origin, step, grid.step))
+        return replace(grid, step=step, origin=origin)

@@ -10,11 +10,12 @@ from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_space, remove
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.progress import if_slow, task
+from lattice_genome.core.progress import if_slow, log, task
 from lattice_genome.core.scan import Scan
+from lattice_genome.embeddings.representations import degree_of
 from lattice_genome.jobs.folder import Draft, result_folder
 from lattice_genome.jobs.genes import GeneMaker
-from lattice_genome.jobs.inputs import Input, open_input
+from lattice_genome.jobs.inputs import Input, is_result, open_input
 from lattice_genome.jobs.results import save_maps, save_signature
 from lattice_genome.jobs.reuse import run_key, stored_genome, trained_encoder
 from lattice_genome.jobs.settings import Settings
@@ -54,12 +55,29 @@ def _pattern_genome(draft: Draft, scan: Scan, settings: Settings) -> tuple[Genom
     return encode(scan, encoder, store, overwrite=True, **settings.encoding), encoder
 
 
+def _check_made_as_asked(genome: Genome, settings: Settings) -> None:
+    """Refuse a choice of genes that those at hand do not meet."""
+    space, made = genome.space, genome.origin.get("encoder", {})
+    if made:
+        made = {"genes": "patterns", "kind": made["kind"], "size": made["size"]}
+    else:
+        made = {"genes": space.kind, "degree": degree_of(space) if space.phases else None}
+    for name, value in made.items():
+        if getattr(settings, name) not in (getattr(Settings, name), value):
+            raise InputError(
+                f"it has {space.describe()}, which --{name} cannot change. Leave that out, or give "
+                "the scan itself."
+            )
+
+
 def _genome(
     draft: Draft, scan: Scan, given: Genome | None, settings: Settings
 ) -> tuple[Genome, "Encoder | None"]:
     if given is None and settings.uses_patterns([scan]):
         check_space(draft.path, scan.grid.size * _RESULT_BYTES)
         return _pattern_genome(draft, scan, settings)
+    if given is not None and not settings.encoder:
+        _check_made_as_asked(given, settings)
     genome = GeneMaker(settings).genome(scan, given)
     check_space(draft.path, scan.grid.size * (4 * genome.size + _RESULT_BYTES))
     remove(draft.path / "genome.encoder")
@@ -106,11 +124,17 @@ def analyze(
     """Analyse a scan, a map, a genome or an array of genes into a result folder; return its summary.
 
     The options are the fields of `Settings`, named as on the command line. ``settings=FILE`` takes
-    their defaults from a JSON or TOML file, or from a result's ``summary.json``. A run that was
-    stopped goes on where it was, and one that overwrites a result reuses its genes if it can.
+    their defaults from a JSON or TOML file, or from a result's ``summary.json``; a result that is
+    analysed again keeps its own. A run that was stopped goes on where it was, and one that
+    overwrites a result reuses its genes if it can.
     """
+    if is_result(source):
+        options = {"settings": source} | options
     settings = Settings.of(options)
     with result_folder(Path(output), overwrite) as draft:
         with task("Opening the input"):
             scan, genome = open_input(source, settings)
-        return analyze_opened(draft, scan, genome, settings)
+        summary = analyze_opened(draft, scan, genome, settings)
+    if (exported := Path(output) / "export").exists():
+        log.warning("%s is of the earlier result. Export again to renew it.", exported)
+    return summary

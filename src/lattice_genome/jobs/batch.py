@@ -86,11 +86,12 @@ def _shared_encoder(
 def _finished(folder: Path, scan: Scan, settings: Settings) -> dict[str, Any] | None:
     """The summary of a result that an earlier run of the same job has finished since the scan was made."""
     file, path = folder / "summary.json", scan.origin.path or folder
+    first = (scan.origin.before or scan.origin).path or folder
     with suppress(OSError, ValueError, KeyError):
         summary = json.loads(file.read_text(encoding="utf-8"))
         made = max(p.stat().st_mtime for p in (path, scan.origin.partner) if p)
         if (
-            summary["input"]["path"] == str(path.resolve())
+            summary["input"]["path"] == str(first.resolve())
             and Settings.of(summary["settings"]) == settings
             and made <= file.stat().st_mtime
         ):
@@ -141,6 +142,7 @@ def analyze_many(
     `error` of any that failed. Running again skips the results that are finished.
     """
     settings, output = Settings.of(options), Path(output)
+    sources = [sources] if isinstance(sources, str | Path) else sources
     inputs, listing = dict(zip(short_names(sources), sources)), output / "scans.csv"
     ours = listing.exists() and listing.read_bytes().startswith(b"input,result")
     if not ours:

@@ -9,7 +9,14 @@ import pandas as pd
 from lattice_genome.classify.classifier import Classifier, load_classifier
 from lattice_genome.classify.training import train_classifier
 from lattice_genome.core.errors import InputError, about
-from lattice_genome.core.files import check_free, check_replaceable, legible, remove, replacing
+from lattice_genome.core.files import (
+    check_apart,
+    check_free,
+    check_replaceable,
+    legible,
+    remove,
+    replacing,
+)
 from lattice_genome.core.progress import task
 from lattice_genome.embeddings.representations import REPRESENTATIONS
 from lattice_genome.jobs.examples import find_examples
@@ -58,6 +65,7 @@ def train(
     turns = _rotations(rotations or {}, files, [example.rotation for example in examples])
     with task("Opening the maps"):
         opened = [open_input(file, settings) for file in files]
+    check_apart(output, [source, *(path for scan, _ in opened for path in scan.files)])
     maker = GeneMaker.of(opened, settings)
     classifier = train_classifier(
         [maker.genome(*one) for one in opened],
@@ -104,6 +112,7 @@ def predict(
     """
     classifier, extras = load_classifier(model), output.with_name(f"{output.stem}_maps")
     space, settings = classifier.space, Settings.of(options).following(classifier.space)
+    check_apart(output, [model, *files])
     check_free(output, overwrite)
     check_replaceable(extras, overwrite, _EXTRAS)
     maker, tables, grids = GeneMaker(settings, classifier.encoder), [], []

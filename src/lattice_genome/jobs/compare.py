@@ -14,7 +14,7 @@ from lattice_genome.core.progress import task
 from lattice_genome.embeddings.spaces import common_space, move_to
 from lattice_genome.jobs.folder import result_folder
 from lattice_genome.jobs.genes import GeneMaker
-from lattice_genome.jobs.inputs import Input, open_specimen, short_names
+from lattice_genome.jobs.inputs import Input, open_input, short_names
 from lattice_genome.jobs.settings import Settings
 from lattice_genome.jobs.summary import versions
 from lattice_genome.jobs.tables import write_csv
@@ -33,7 +33,7 @@ _CONTENTS = (
 def _surveys(sources: Sequence[Input], settings: Settings) -> tuple[dict[str, Survey], GeneMaker]:
     names = short_names(sources)
     with task("Opening the inputs"):
-        opened = [open_specimen(source, settings) for source in sources]
+        opened = [open_input(source, settings) for source in sources]
     maker = GeneMaker.of(opened, settings)
     genomes, surveys = [maker.genome(*one) for one in opened], {}
     space = common_space(genomes)
@@ -74,11 +74,14 @@ def _compare(surveys: dict[str, Survey], ignore_rotation: bool) -> Comparison:
 
 
 def _notes(surveys: dict[str, Survey]) -> list[str]:
-    notes = [
-        f"{name}: {note}"
-        for name, found in surveys.items()
-        for note in filter(None, (*found.scan.origin.notes, found.genome.fit_advice()))
-    ]
+    notes = []
+    for name, found in surveys.items():
+        own = (
+            *found.scan.origin.notes,
+            *found.genome.origin.get("notes", ()),
+            found.genome.fit_advice(),
+        )
+        notes += [f"{name}: {note}" for note in own if note]
     space = next(iter(surveys.values())).genome.space
     if space.kind == "array" and not space.key:
         notes.append(
@@ -116,7 +119,7 @@ def compare(
     for reading and for genes; domains are always the default ones.
     """
     settings = Settings.of(options)
-    if len(sources) < 2:
+    if isinstance(sources, str | Path) or len(sources) < 2:
         raise InputError(
             "give at least two specimens, or one and a folder of results with --among."
         )

@@ -10,7 +10,7 @@ import numpy as np
 from lattice_genome.analysis.components import component_map
 from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError, choose
-from lattice_genome.core.files import check_replaceable, check_space, replacing
+from lattice_genome.core.files import check_apart, check_replaceable, check_space, replacing
 from lattice_genome.core.progress import task
 from lattice_genome.crystal.rotations import to_euler
 from lattice_genome.io import ang, ctf, exports
@@ -100,6 +100,7 @@ def export(
     format. With no `formats`, all that can hold the result are written. A volume becomes a folder of
     .ang or .ctf sections.
     """
+    formats = [formats] if isinstance(formats, str) else formats
     formats = [choose("format", _format_name(name), FORMATS) for name in formats]
     with task("Opening the result"):
         result = load_result(folder)
@@ -108,6 +109,7 @@ def export(
     for format, path in targets.items():
         if reason := _why_not(result, format):
             raise InputError(f"{folder}: {reason}")
+        check_apart(path, result.scan.files)
         check_replaceable(path, overwrite, _own_files(result, format))
     check_space(output, len(targets) * result.genome.grid.size * (4 * result.genome.size + 100))
     with task("Exporting", len(targets)) as advance:

@@ -1,5 +1,7 @@
 """A result folder, in which an earlier result is replaced only on request and only by a whole one."""
 
+import re
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -7,6 +9,7 @@ from pathlib import Path
 
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.files import check_free, locked, remove
+from lattice_genome.jobs.settings import FIGURE_FORMATS
 
 #: What a result may hold. The last marks it as whole.
 CONTENTS = (
@@ -42,6 +45,18 @@ def _tidy(draft: Path) -> None:
     for entry in draft.iterdir():
         if entry.name not in _COSTLY:
             remove(entry)
+
+
+def _keep_others_figures(draft: Draft) -> None:
+    """Copy to the draft whatever the user has added to the earlier result's figures."""
+    page, old, new = draft.final / "report.html", draft.final / "figures", draft.path / "figures"
+    ours = re.findall(rb'<figure id="(\w+)"', page.read_bytes()) if page.exists() else []
+    names = {f"{name.decode()}.{format}" for name in ours for format in FIGURE_FORMATS}
+    if old.is_dir():
+        names |= {file.name for file in new.iterdir()}
+        shutil.copytree(
+            old, new, True, lambda at, _: names if Path(at) == old else (), dirs_exist_ok=True
+        )
 
 
 def _claim(draft: Draft, overwrite: bool, contents: Sequence[str]) -> None:
@@ -82,6 +97,7 @@ def result_folder(
             _tidy(draft.path)
             try:
                 yield draft
+                _keep_others_figures(draft)
             except BaseException:
                 _tidy(draft.path)
                 raise

@@ -21,7 +21,8 @@ from lattice_genome.io.options import ReadOptions
 from lattice_genome.jobs.results import Result, load_result
 from lattice_genome.jobs.settings import Settings
 
-Input = str | Path | Scan | Genome
+Input = str | Path | Result | Scan | Genome
+_READ_ONCE = ("partner", "name", "shape", "hexagonal", "frame", "angles", "unprocessed")
 
 
 def is_genome(path: Path) -> bool:
@@ -35,7 +36,9 @@ def short_names(sources: Sequence[Input]) -> list[str]:
 
     def path_of(source: Input, number: int) -> Path:
         known = source.origin.path if isinstance(source, Scan) else source
-        return Path(known if isinstance(known, str | Path) else f"input {number}").absolute()
+        return Path(
+            known if isinstance(known, str | Path | Result) else f"input {number}"
+        ).absolute()
 
     def repeats(name: str, names: list[str]) -> bool:
         return sum(other.casefold() == name.casefold() for other in names) > 1
@@ -83,25 +86,63 @@ def measured_patterns(result: Result) -> Patterns | None:
     return None
 
 
+def is_result(source: Input) -> bool:
+    return not isinstance(source, Scan | Genome) and (Path(source) / "maps.zarr").exists()
+
+
+def _check_stored(path: Path, settings: Settings, earlier: Settings) -> None:
+    """Refuse what could only be done when the scan was read, unless it was done then."""
+    for name in _READ_ONCE:
+        if getattr(settings, name) not in (getattr(Settings, name), getattr(earlier, name)):
+            raise InputError(
+                f"{path}: it has already been read, so --{name} cannot change it. Leave that out, "
+                "or give the scan itself."
+            )
+
+
+def _open_result(path: Path, settings: Settings) -> tuple[Scan, Genome, Settings]:
+    """Return a result's scan and genome, and the settings less the selection that it has had."""
+    result = load_result(path)
+    earlier, first = Settings.of(result.summary["settings"]), result.scan.origin
+    _check_stored(path, settings, replace(earlier, frame=first.frame))
+    same = {n for n in (*_READ_ONCE, "crop", "mask") if getattr(settings, n) == getattr(earlier, n)}
+    whole = len(same) == len(_READ_ONCE) + 2
+    origin = Origin("result", path, frame=first.frame, before=first if whole else None)
+    scan = replace(result.scan, patterns=measured_patterns(result), origin=origin)
+    return scan, result.genome, replace(settings, **{n: getattr(Settings, n) for n in same})
+
+
+def _open(source: Input, settings: Settings) -> tuple[Scan, Genome | None, Settings]:
+    if isinstance(source, Scan):
+        return source, None, settings
+    if isinstance(source, Genome):
+        return Scan(source.grid), source, settings
+    if is_result(path := Path(source)):
+        return _open_result(path, settings)
+    if (genome := open_genome(path, settings.reading)) is None:
+        return read_scan(path, settings.reading), None, settings
+    notes: tuple[str, ...] = ()
+    if is_genome(path):
+        _check_stored(path, settings, Settings(frame=genome.origin.get("frame")))
+    elif settings.step is None:
+        notes = (
+            "The array holds no step, so lengths are in points, though marked µm. Give --step.",
+        )
+    return Scan(genome.grid, origin=Origin("genome", path, notes=notes)), genome, settings
+
+
 def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
     """Return the chosen part of the scan, and of the genome if the input already is one.
 
-    The scan of a result has its orientations and patterns, and that of any other genome is a bare grid.
+    The scan of a result has its orientations and patterns, and that of any other genome is a bare
+    grid. A result gives up its own genes if orientation genes are asked for.
     """
-    if isinstance(source, Scan | Genome):
-        scan, genome = (source, None) if isinstance(source, Scan) else (Scan(source.grid), source)
-    elif ((path := Path(source)) / "maps.zarr").exists():
-        result = load_result(path)
-        origin = Origin("result", path, frame=result.scan.origin.frame)
-        scan = replace(result.scan, patterns=measured_patterns(result), origin=origin)
-        genome = result.genome
-    elif (genome := open_genome(path, settings.reading)) is not None:
-        unit = "The array holds no step, so lengths are in points, though marked µm. Give --step."
-        notes = (unit,) * (settings.step is None and not is_genome(path))
-        scan = Scan(genome.grid, origin=Origin("genome", path, notes=notes))
-    else:
-        scan = read_scan(path, settings.reading)
+    scan, genome, settings = _open(source, settings)
+    if settings.genes in REPRESENTATIONS and scan.indexed.any():
+        genome = None
     with about(scan.label):
+        grid = settings.reading.rescaled(scan.grid)
+        scan, genome = replace(scan, grid=grid), genome and replace(genome, grid=grid)
         if settings.mask is not None:
             keep = _read_mask(Path(settings.mask))
             scan, genome = scan.mask(keep), genome and genome.mask(keep)
@@ -113,9 +154,3 @@ def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
     if genome is not None and genome.phase is not None and scan.phase is not None:
         genome = replace(genome, valid=genome.valid & scan.indexed)
     return scan, genome
-
-
-def open_specimen(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
-    """Like `open_input`, but a result gives up its own genes if orientation genes are asked for."""
-    scan, genome = open_input(source, settings)
-    return scan, None if settings.genes in REPRESENTATIONS and scan.indexed.any() else genome

@@ -18,7 +18,7 @@ from lattice_genome.core.progress import log, task
 from lattice_genome.core.scan import Scan
 from lattice_genome.embeddings.representations import REPRESENTATIONS
 from lattice_genome.jobs.genes import GeneMaker
-from lattice_genome.jobs.inputs import Input, open_specimen
+from lattice_genome.jobs.inputs import Input, open_input
 from lattice_genome.jobs.results import load_signature
 from lattice_genome.jobs.settings import Settings
 
@@ -59,7 +59,7 @@ def most_alike(
     settings = Settings.of(options)
     with task("Opening the input and the results"):
         stored = _stored_signatures(Path(results))
-        scan, given = open_specimen(source, settings)
+        scan, given = open_input(source, settings)
     for space, _ in Counter(found.space.family for found in stored.values()).most_common():
         paths = [path for path in stored if stored[path].space.family == space]
         if (genome := _genome_like(paths[0], space, scan, given, settings)) is not None:

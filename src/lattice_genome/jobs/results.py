@@ -38,6 +38,10 @@ class Result:
     scan: Scan
     maps: dict[str, Array]
 
+    def __fspath__(self) -> str:
+        """A result serves wherever its folder does."""
+        return str(self.folder)
+
     def survey(self) -> Survey:
         return Survey(
             self.genome,

@@ -59,7 +59,7 @@ def trained_encoder(scans: list[Scan], settings: Settings, *folders: Path) -> "E
     from lattice_genome.encoders.encoder import load_encoder
     from lattice_genome.encoders.training import train_encoder
 
-    wanted = {"kind": settings.kind.lower(), "size": settings.size, "seed": settings.seed}
+    wanted = {"kind": settings.kind, "size": settings.size, "seed": settings.seed}
     wanted["fingerprints"] = [fingerprint(scan) for scan in scans]
     for folder in folders:
         with suppress(InputError):

@@ -106,6 +106,7 @@ class Settings(ReadOptions):
         super().__post_init__()
         genes = choose("kind of genes", self.genes, ("auto", "patterns", *REPRESENTATIONS))
         object.__setattr__(self, "genes", genes)
+        object.__setattr__(self, "kind", choose("kind of encoder", self.kind, ("vae", "pca")))
         object.__setattr__(self, "figures", choose("figure format", self.figures, FIGURE_FORMATS))
         if len(self.crop) not in (0, 4, 6) or min(self.crop, default=0) < 0:
             raise InputError("write the crop as first:end for each axis, like 0:100,50:200.")

@@ -12,7 +12,7 @@ import zarr
 
 from lattice_genome.core.cluster import connected
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.files import check_replaceable, check_space, locked, remove
+from lattice_genome.core.files import check_apart, check_replaceable, check_space, locked, remove
 from lattice_genome.core.genome import Genome
 from lattice_genome.core.progress import task
 from lattice_genome.core.scan import Scan
@@ -128,6 +128,7 @@ def encode(
     address, or on the current ``Client`` if there is one.
     """
     path, work = Path(path), unfinished(Path(path))
+    check_apart(path, scan.files)
     check_replaceable(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.with_name(f".{path.name}.lock"), path), connected(scheduler):

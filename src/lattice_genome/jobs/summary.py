@@ -22,7 +22,11 @@ def versions() -> dict[str, str]:
 
 
 def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
-    genome, domains, origin = survey.genome, survey.domains, survey.scan.origin
+    genome, domains, origin = (
+        survey.genome,
+        survey.domains,
+        survey.scan.origin.before or survey.scan.origin,
+    )
     klvs, valid = survey.klvs[np.isfinite(survey.klvs)], int(genome.valid.sum())
     summary: dict[str, Any] = {
         "format_version": VERSION,
@@ -32,7 +36,7 @@ def summarise(survey: Survey, settings: Settings) -> dict[str, Any]:
             "partner": origin.partner and str(origin.partner.resolve()),
             "frame": origin.frame if survey.oriented else None,
         },
-        "notes": list(origin.notes),
+        "notes": list(survey.scan.origin.notes),
         "grid": genome.grid.to_dict(),
         "space": asdict(genome.space),
         "points": int(genome.grid.exists.sum()),

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.files import check_free, check_space, replacing
+from lattice_genome.core.files import check_apart, check_free, check_space, replacing
 from lattice_genome.core.progress import task
 from lattice_genome.core.scan import Scan
 from lattice_genome.io import ang, up
@@ -27,10 +27,11 @@ def write_map(
         raise InputError(
             f"{path}: give a .ang, .up1 or .up2 file for one map, or a folder for sections."
         )
+    check_apart(path, scan.files)
     if suffix == ".ang":
         partner = path
     else:
-        keep = scan.origin.path is not None and partner.resolve() == scan.origin.path.resolve()
+        keep = partner.resolve() in map(Path.resolve, scan.files)
         check_free(partner, overwrite or keep)
         check_space(path, scan.grid.size * camera.shape[0] * camera.shape[1] * int(suffix[-1]))
         with replacing(path, overwrite=overwrite) as draft:

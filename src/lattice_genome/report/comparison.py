@@ -134,7 +134,7 @@ def _distribution_section(surveys: Surveys) -> Section:
             title,
             reading,
             lambda ax: plot_distributions(
-                ax, series, label, "area (%)", log=column == "diameter_um"
+                ax, series, label, "share (%)", log=column == "diameter_um"
             ),
         )
 
@@ -233,8 +233,9 @@ def _distance_section(comparison: Comparison, nearest: pd.DataFrame) -> Section:
         ),
     ]
     text = (
-        "Two maps of one material differ by chance. A specimen is said to differ only where the "
-        "distance is 2.5 times what the scatter between windows of the two maps predicts."
+        "Two maps of one material differ by chance. Whole maps do so about a third as much as "
+        "their nine windows do. A specimen is said to differ only where the distance is 2.5 times "
+        "that; neighbours.csv gives each pair's limits."
     )
     titles = {
         "specimen": "specimen",
@@ -266,7 +267,10 @@ def write_comparison_report(
     }
     titles |= {"lvs_noise_deg": "its noise floor (°)", "klvs_noise_deg": "KLVS noise floor (°)"}
     titles |= {"lattice_spread_deg": "lattice spread (°)", "recrystallised_share": "recrystallised"}
-    text = "Means are weighted by the size of each domain."
+    text = (
+        "Domains are the default ones, also for a result that has others. Means are weighted by "
+        "their size."
+    )
     with if_slow("Preparing the report"):
         sections = [
             Section("Specimens", text, table=as_rows(specimens, titles)),

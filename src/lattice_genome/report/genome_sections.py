@@ -161,6 +161,8 @@ def domain_section(survey: Survey, view: View) -> Section:
             "The peak on the left is neighbours inside one domain, and the tail is boundaries. "
             "The paper's threshold is searched for in the shaded range."
         )
+        if survey.scaled and metric == "angle":
+            reading += " These angles are not divided by the embedding's constant, nor is --angle."
         cards.append(plot_card(f"neighbour_{metric}s", f"Neighbour {metric}s", reading, draw))
     if searched.search is not None:
         reading = (
@@ -232,7 +234,7 @@ def spread_section(survey: Survey, view: View) -> Section:
             "Lattice spread",
             "The spread inside each domain without noise and mixed patterns. Below "
             f"{survey.recrystallised_limit:g}° a domain counts as recrystallised: "
-            f"{survey.recrystallised_share:.0%} of the area.",
+            f"{survey.recrystallised_share:.0%} of the {view.grid.measure}.",
             view,
             lambda ax: plot_map(
                 ax, view, domains.paint(survey.lattice_spread), "lattice spread (°)"

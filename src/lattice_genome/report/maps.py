@@ -13,9 +13,8 @@ from matplotlib_scalebar.scalebar import ScaleBar
 
 from lattice_genome.analysis.agreement import filled
 from lattice_genome.core.compute import Array
-from lattice_genome.core.grid import Grid
 from lattice_genome.core.regions import Regions
-from lattice_genome.report.view import View, as_view
+from lattice_genome.report.view import View, Where, as_view
 
 MISSING, HATCH = "#d9d9d9", "#8c8c8c"
 
@@ -53,7 +52,7 @@ def _round_down(length: float) -> float:
 
 def plot_colours(
     ax: Axes,
-    where: Grid | View,
+    where: Where,
     colours: Array,
     *,
     valid: Array | None = None,
@@ -102,7 +101,7 @@ def colour_limits(values: Array, *, signed: bool = False) -> tuple[float, float]
 
 def plot_map(
     ax: Axes,
-    where: Grid | View,
+    where: Where,
     values: Array,
     label: str = "",
     *,

@@ -75,7 +75,7 @@ def _close_ups(survey: Survey, view: View) -> Card:
 
 def classical_section(survey: Survey, view: View) -> Section:
     domains, grains, match = survey.domains, survey.grains, survey.agreement
-    measure, unit = ("volume", "µm³") if view.grid.ndim == 3 else ("area", "µm²")
+    measure, unit = view.grid.measure, "µm³" if view.grid.ndim == 3 else "µm²"
     limit = f"{survey.grain_threshold:g}°"
     areas = {"domains": (domains.areas, None), "grains": (grains.areas, None)}
 

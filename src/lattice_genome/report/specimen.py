@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _headline(survey: Survey, summary: Mapping[str, Any]) -> dict[str, str]:
-    genome = survey.genome
+    genome, by = survey.genome, f"by {survey.genome.grid.measure}"
     facts = {
         "Map": genome.grid.describe(),
         "Genes": (
@@ -30,11 +30,11 @@ def _headline(survey: Survey, summary: Mapping[str, Any]) -> dict[str, str]:
         "Median KLVS": (
             f"{degrees(summary['median_klvs_deg'])} (noise floor {degrees(survey.noise.klvs)})"
         ),
-        "Mean LVS, by area": (
+        f"Mean LVS, {by}": (
             f"{degrees(summary['mean_lvs_deg'])} (noise floor {degrees(survey.noise.lvs)})"
         ),
-        "Lattice spread, by area": f"{degrees(summary['mean_lattice_spread_deg'])} (without noise)",
-        "Diameter, by area": f"{summary['mean_diameter_um']:.4g} µm",
+        f"Lattice spread, {by}": f"{degrees(summary['mean_lattice_spread_deg'])} (without noise)",
+        f"Diameter, {by}": f"{summary['mean_diameter_um']:.4g} µm",
     }
     if survey.oriented:
         facts["Phases"] = ", ".join(phase.describe() for phase in survey.scan.phases)

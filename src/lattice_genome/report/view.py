@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from lattice_genome.core.compute import Array
+from lattice_genome.core.errors import InputError
+from lattice_genome.core.genome import Genome
 from lattice_genome.core.grid import Grid
 from lattice_genome.core.regions import Regions
+from lattice_genome.core.scan import Scan
 
 PIXELS = 1200
 
@@ -84,6 +87,12 @@ class View:
 
     def pick(self, values: Array) -> Array:
         """Return a grid-shaped value at the `shown` points."""
+        if values.shape[: self.grid.ndim] != self.grid.shape:
+            raise InputError(
+                f"values of shape {values.shape} do not fit a map of {self.grid.shape}. Give a "
+                "value "
+                "a point, rows first; regions.paint(values) makes those of a value a region."
+            )
         return values.reshape(self.grid.size, *values.shape[self.grid.ndim :])[self.shown]
 
     @cached_property
@@ -118,5 +127,11 @@ class View:
         return on
 
 
-def as_view(where: Grid | View) -> View:
-    return where if isinstance(where, View) else View(where)
+#: Whatever says where a map's points lie.
+Where = View | Grid | Scan | Genome
+
+
+def as_view(where: Where) -> View:
+    if isinstance(where, View):
+        return where
+    return View(where if isinstance(where, Grid) else where.grid)
