@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import vendors
 from helpers import make_pattern_scan
+from PIL import Image
 
 import lattice_genome as lg
 from lattice_genome.crystal.rotations import to_euler
@@ -206,3 +207,26 @@ def test_a_damaged_chunk_is_refused(made, tmp_path):
         file["1/EBSD/Data/Processed Patterns"].id.write_direct_chunk((3, 0, 0), b"\x02abc")
     with pytest.raises(lg.InputError, match=r"a\.h5oina: it is damaged"):
         lg.load(path).patterns[0]
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "P"])
+@pytest.mark.parametrize("kind", ["tif", "png", "bmp"])
+def test_images_of_any_mode_and_one_that_differs(kind, mode, tmp_path):
+    patterns = np.random.default_rng(0).integers(0, 256, (6, 9, 14), np.uint8)
+    for n, pattern in enumerate(patterns):
+        if mode == "P":
+            image = Image.fromarray(255 - pattern)
+            image.putpalette(np.arange(255, -1, -1, np.uint8).repeat(3).tobytes())
+        else:
+            image = Image.fromarray(pattern).convert(mode)
+        image.save(tmp_path / f"{n}.{kind}")
+    found = lg.load(tmp_path, shape=(2, 3), step=1).patterns
+    np.testing.assert_array_equal(found[:], patterns.reshape(2, 3, 9, 14))
+    for other in (patterns[4].T, patterns[4, :8], np.tile(patterns[4], 2)):
+        Image.fromarray(other).save(tmp_path / f"4.{kind}")
+        with pytest.raises(lg.InputError, match=rf"4\.{kind}.*differs"):
+            found[:]
+    Image.fromarray(patterns[4]).save(cut := tmp_path / f"4.{kind}")
+    cut.write_bytes(cut.read_bytes()[:-40])
+    with pytest.raises(lg.InputError, match=rf"4\.{kind}.*damaged"):
+        found[:]

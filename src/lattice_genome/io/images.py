@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,14 @@ from lattice_genome.io.places import check_claim, from_coordinates
 from lattice_genome.io.stack import Stack, check_pattern_shape
 
 EXTENSIONS = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
+#: JPEG is left to Pillow, which notices a file that is cut short.
+_CODECS = {
+    ".tif": "tiff_decode",
+    ".tiff": "tiff_decode",
+    ".png": "png_decode",
+    ".bmp": "bmp_decode",
+}
+
 _NUMBER = r"[_=]?(\d+(?:\.\d+)?)"
 _ACROSS, _DOWN = (
     re.compile(rf"(?<![a-z])(?:{letters}){_NUMBER}") for letters in ("x|c|col|column", "y|r|row")
@@ -49,18 +58,40 @@ def _stacked(images: Iterator[tuple[Path, Array]], source: "FolderSource | TiffS
     return np.stack(patterns)
 
 
+def _decode_into(pattern: Array, path: Path) -> Array:
+    """Decode a plain grey image of the pattern's size. Unlike Pillow, this runs on all threads."""
+    import imagecodecs
+
+    with damaged(path, "it is damaged, or differs from the first in size or depth. Remove it."):
+        getattr(imagecodecs, _CODECS[path.suffix.lower()])(path.read_bytes(), out=pattern)
+    return pattern
+
+
+def _is_plain(path: Path, image: Array) -> bool:
+    """Whether a file holds its grey levels as they are: not as colours, inverted or by a palette."""
+    with suppress(InputError):
+        return np.array_equal(_decode_into(np.zeros_like(image), path), image)
+    return False
+
+
 @dataclass(frozen=True)
 class FolderSource:
     path: Path
     names: Sequence[str]
     shape: tuple[int, int]
     dtype: np.dtype[Any]
+    plain: bool
     batch_bytes = RawSource.batch_bytes
     in_files = True
 
     def read(self, records: Array) -> Array:
         paths = (self.path / self.names[record] for record in records)
-        return _stacked(((path, read_image(path)) for path in paths), self)
+        if not self.plain:
+            return _stacked(((path, read_image(path)) for path in paths), self)
+        patterns = np.empty((len(records), *self.shape), self.dtype)
+        for pattern, path in zip(patterns, paths):
+            _decode_into(pattern, path)
+        return patterns
 
 
 @dataclass(frozen=True)
@@ -112,7 +143,8 @@ def read_folder(path: Path, names: list[str], options: ReadOptions) -> Stack:
     """Order images by the x and y in their names, or else by their numbers."""
     family, numbers = name_numbers(names)
     first = read_image(path / family[0])
-    source = FolderSource(path.resolve(), family, (first.shape[0], first.shape[1]), first.dtype)
+    shape, plain = (first.shape[0], first.shape[1]), _is_plain(path / family[0], first)
+    source = FolderSource(path.resolve(), family, shape, first.dtype, plain)
     stems = [name.rpartition(".")[0].lower() for name in family]
     x, y = (
         [float(found[-1]) for stem in stems if (found := pattern.findall(stem))]
