@@ -78,3 +78,9 @@ def test_grains_kam_and_gos(kind):
         aligned = variants[np.arange(len(members)), np.abs(variants @ q[members[0]]).argmax(1)]
         mean = Rotation.from_quat(aligned, scalar_first=True).mean().as_quat(scalar_first=True)
         assert spread == pytest.approx(np.mean([between(mean, i) for i in members]), abs=2e-3)
+
+
+def test_perfect_grains_have_no_spread_at_all():
+    scan = lg.Microstructure("EI", (30, 30)).section()
+    grains = lg.find_grains(scan, grain_threshold=0.01)
+    assert np.nanmax(lg.kam(scan, grain_threshold=0.01)) == lg.gos(scan, grains).max() == 0

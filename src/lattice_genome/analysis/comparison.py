@@ -57,8 +57,7 @@ class Comparison:
         )
         flags = pd.DataFrame({part: self.differs(part)[name] for part in PARTS})
         table["differs_in"] = [
-            " and ".join(flags.columns[row]) or "nothing beyond sampling"
-            for row in flags.to_numpy()
+            ", ".join(flags.columns[row]) or "nothing beyond sampling" for row in flags.to_numpy()
         ]
         table = table.assign(**{f"{part}_limit": self.limits(part)[name] for part in PARTS})
         return (

@@ -14,6 +14,7 @@ from lattice_genome.core.compute import Array
 from lattice_genome.core.errors import InputError
 from lattice_genome.core.genome import Genome, Space
 from lattice_genome.core.models import load_model, save_model
+from lattice_genome.core.progress import loading
 from lattice_genome.embeddings.spaces import move_to
 
 if TYPE_CHECKING:
@@ -105,7 +106,8 @@ def load_classifier(path: str | Path) -> Classifier:
     def build(arrays: dict[str, Array], facts: dict[str, Any]) -> Classifier:
         encoder = None
         if "encoder" in facts:
-            from lattice_genome.encoders.encoder import Encoder
+            with loading():
+                from lattice_genome.encoders.encoder import Encoder
 
             own = {
                 k.removeprefix("encoder."): v for k, v in arrays.items() if k.startswith("encoder.")

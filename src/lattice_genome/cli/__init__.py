@@ -7,7 +7,7 @@ import sys
 import warnings
 
 from lattice_genome.core.errors import InputError
-from lattice_genome.core.progress import log, starting
+from lattice_genome.core.progress import log
 
 
 class _ToStderr(logging.StreamHandler):
@@ -29,8 +29,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # else collecting the libraries' objects delays the exit by a second
     warnings.showwarning = lambda message, *_, **__: log.warning("Warning: %s", message)
     try:
-        with starting():
-            app(prog_name="lattice-genome")
+        app(prog_name="lattice-genome")
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

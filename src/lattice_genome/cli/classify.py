@@ -8,6 +8,7 @@ import typer
 
 from lattice_genome.cli.options import IgnoreRotation, Overwrite, decimal, output, with_options
 from lattice_genome.core.errors import InputError
+from lattice_genome.core.progress import loading
 
 app = typer.Typer(no_args_is_help=True, help="Tell classes of microstructure apart.")
 
@@ -60,9 +61,10 @@ def train(
     **options: Any,
 ) -> None:
     """Train a classifier, and score it on specimens, files or areas that it has not seen."""
-    import pandas as pd
+    with loading():
+        import pandas as pd
 
-    from lattice_genome.jobs import classify
+        from lattice_genome.jobs import classify
 
     classifier = classify.train(
         source,
@@ -102,7 +104,8 @@ def predict(
     **options: Any,
 ) -> None:
     """Classify each window of each file, and each file."""
-    from lattice_genome.jobs import classify
+    with loading():
+        from lattice_genome.jobs import classify
 
     found = classify.predict(
         model, files, table, rotations=_rotations(rotation), overwrite=overwrite, **options
@@ -124,7 +127,8 @@ def sweep(
     **options: Any,
 ) -> None:
     """Compare the representations of orientation with the second paper's networks."""
-    from lattice_genome.jobs.sweep import sweep
+    with loading():
+        from lattice_genome.jobs.sweep import sweep
 
     print(sweep(folder, **options).round(3).to_string(index=False))
     print(f"Open {folder / 'report.html'}")

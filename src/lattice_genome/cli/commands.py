@@ -8,7 +8,7 @@ import typer
 import lattice_genome as lg
 from lattice_genome.cli import classify, compare, info, synth
 from lattice_genome.cli.options import Overwrite, Seed, output, with_options, words
-from lattice_genome.core.progress import task
+from lattice_genome.core.progress import loading, task
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -50,7 +50,8 @@ def demo(
     overwrite: Overwrite = False,
 ) -> None:
     """Simulate a scan of nickel and analyse it."""
-    from lattice_genome.jobs.demo import demo
+    with loading():
+        from lattice_genome.jobs.demo import demo
 
     _announce(folder, demo(folder, seed=seed, overwrite=overwrite))
 
@@ -103,8 +104,9 @@ def train(
     **options: Any,
 ) -> None:
     """Train an encoder on a sample of one or several scans."""
-    from lattice_genome.core.files import check_apart, check_free
-    from lattice_genome.jobs.inputs import open_input
+    with loading():
+        from lattice_genome.core.files import check_apart, check_free
+        from lattice_genome.jobs.inputs import open_input
 
     settings = lg.Settings.of(options)
     check_free(file, overwrite)
@@ -125,8 +127,9 @@ def encode(
     **options: Any,
 ) -> None:
     """Encode a scan with a saved encoder. Run the command again to resume it."""
-    from lattice_genome.core.files import check_apart
-    from lattice_genome.jobs.inputs import open_input
+    with loading():
+        from lattice_genome.core.files import check_apart
+        from lattice_genome.jobs.inputs import open_input
 
     settings = lg.Settings.of(options)
     if settings.encoder is None:

@@ -10,7 +10,7 @@ import typer
 import lattice_genome as lg
 from lattice_genome.cli.options import Overwrite, Seed, decimal, integers, output, with_options
 from lattice_genome.core.errors import InputError, choose
-from lattice_genome.core.progress import task
+from lattice_genome.core.progress import loading, task
 
 CAMERA = {"pattern_shape": "shape", "counts": "counts", "contrast": "contrast"}
 
@@ -80,8 +80,9 @@ def synth(
     **options: Any,
 ) -> None:
     """Make a synthetic microstructure, or simulate the patterns of any map."""
-    from lattice_genome.jobs.synthesis import write_map, write_sections
-    from lattice_genome.synth.checks import measure
+    with loading():
+        from lattice_genome.jobs.synthesis import write_map, write_sections
+        from lattice_genome.synth.checks import measure
 
     camera = lg.Camera(**{CAMERA[name]: options.pop(name) for name in options.keys() & CAMERA})
     masters = dict(entry.partition("=")[::2] for entry in master or ())

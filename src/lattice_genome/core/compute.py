@@ -26,13 +26,13 @@ THREADS = min(8, numba.config.NUMBA_NUM_THREADS, os.cpu_count() or 1)
 
 
 class _Compiling(event.Listener):
-    """Says once a run that our kernels are being compiled."""
+    """Says once a run that kernels are being compiled: ours, or those of the libraries we call."""
 
     said = False
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].__module__ or ""
-        if not self.said and module.startswith("lattice_genome."):
+        if not self.said and module.startswith(("lattice_genome.", "orix.", "kikuchipy.")):
             self.said = True
             say("Compiling for this computer, which is needed on first use only")
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("lattice_genome")
 _showing = ContextVar("showing", default=False)
-_begun = threading.Event()
+
 #: Seconds that may pass without a word.
 PATIENCE = 1.5
 
@@ -22,18 +22,6 @@ PATIENCE = 1.5
 def say(text: str) -> None:
     """Log the text; where the caller has set up no logging, at the level that Python still shows."""
     log.log(logging.INFO if log.hasHandlers() else logging.WARNING, "%s", text)
-
-
-@contextmanager
-def starting() -> Iterator[None]:
-    """Say that libraries are loading, if that delays the first task."""
-    _begun.clear()
-    timer = threading.Timer(PATIENCE, lambda: None if _begun.is_set() else say("Loading libraries"))
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
 
 
 @dataclass
@@ -114,7 +102,6 @@ def task(
     if _showing.get():
         yield lambda amount: None
         return
-    _begun.set()
     state, token = _State(total, unit), _showing.set(True)
     try:
         with (_announced if announced else _lines)(label, state) as advance:
@@ -126,3 +113,8 @@ def task(
 def if_slow(label: str) -> AbstractContextManager[object]:
     """A task that is mostly too quick to mention."""
     return task(label, announced=False)
+
+
+def loading() -> AbstractContextManager[object]:
+    """For a block of imports, which can take many seconds the first time."""
+    return if_slow("Loading libraries")

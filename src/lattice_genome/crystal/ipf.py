@@ -8,6 +8,7 @@ import numpy as np
 from lattice_genome.core.compute import Array, batches, in_parts, kernel
 from lattice_genome.core.errors import choose
 from lattice_genome.core.phase import Phase
+from lattice_genome.core.progress import loading
 from lattice_genome.core.scan import Scan
 from lattice_genome.crystal.rotations import inverse, multiply, rotate
 from lattice_genome.crystal.symmetry import setting, standard_group
@@ -16,7 +17,8 @@ DIRECTIONS = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 
 
 def orix_symmetry(laue: str) -> Any:
-    from orix.quaternion import symmetry
+    with loading():
+        from orix.quaternion import symmetry
 
     names = {"-1": "Ci", "2/m": "C2h", "mmm": "D2h", "4/m": "C4h", "4/mmm": "D4h", "-3": "S6"}
     names |= {"-3m": "D3d", "6/m": "C6h", "6/mmm": "D6h", "m-3": "Th", "m-3m": "Oh"}

@@ -12,6 +12,8 @@ from lattice_genome.crystal.symmetry import group, group_table
 
 #: No class has a rotation under 60°, so an equivalent within 30° is the nearest.
 _SURELY_NEAREST = math.cos(math.radians(30) / 2)
+#: Below this, two orientations are the same, and maps of KAM would show rounding error.
+_ROUNDING = 1e-12
 
 
 @kernel
@@ -33,7 +35,8 @@ def smallest_turn(a: Quaternion, b: Quaternion, symmetry: Array, order: int) -> 
 @kernel
 def half_sine(turn: Quaternion) -> float:
     """Sine of half the angle, which unlike the cosine stays precise near zero."""
-    return min(1.0, math.sqrt(turn[1] ** 2 + turn[2] ** 2 + turn[3] ** 2))
+    sine = math.sqrt(turn[1] ** 2 + turn[2] ** 2 + turn[3] ** 2)
+    return 0.0 if sine < _ROUNDING else min(1.0, sine)
 
 
 def to_degrees(half_sines: Array) -> Array:

@@ -10,7 +10,7 @@ from lattice_genome.analysis.survey import Survey
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.files import check_space, remove
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.progress import if_slow, log, task
+from lattice_genome.core.progress import loading, log, task
 from lattice_genome.core.scan import Scan
 from lattice_genome.embeddings.representations import degree_of
 from lattice_genome.jobs.folder import Draft, result_folder
@@ -33,7 +33,7 @@ _RESULT_BYTES = 150
 
 def _pattern_genome(draft: Draft, scan: Scan, settings: Settings) -> tuple[Genome, "Encoder"]:
     """Encode into the draft, reusing the encoder and the genes of an earlier run if they fit."""
-    with if_slow("Loading PyTorch"):
+    with loading():
         from lattice_genome.encoders.encoder import load_encoder
 
     if settings.encoder:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lattice_genome.core.cluster import connected
 from lattice_genome.core.errors import InputError, about
 from lattice_genome.core.genome import Genome
-from lattice_genome.core.progress import if_slow
+from lattice_genome.core.progress import if_slow, loading
 from lattice_genome.core.scan import Scan
 from lattice_genome.embeddings.representations import REPRESENTATIONS, embed
 from lattice_genome.jobs.settings import Settings
@@ -37,7 +37,7 @@ class GeneMaker:
                 settings = replace(settings.following(space), encoder=str(path))
         if not settings.uses_patterns(scans) or not (scans or settings.encoder):
             return cls(settings)
-        with if_slow("Loading PyTorch"):
+        with loading():
             from lattice_genome.encoders.encoder import load_encoder
             from lattice_genome.encoders.training import train_encoder
 

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter
 from lattice_genome.core.errors import InputError, damaged
 from lattice_genome.core.files import check_readable
 from lattice_genome.core.phase import Phase
+from lattice_genome.core.progress import loading
 
 #: Space group and atoms of the three structures of metals.
 _FCC = 225, [(0, 0, 0), (0, 0.5, 0.5), (0.5, 0, 0.5), (0.5, 0.5, 0)]
@@ -22,7 +23,8 @@ _HCP = 194, [(1 / 3, 2 / 3, 0.25), (2 / 3, 1 / 3, 0.75)]
 @cache
 def master_pattern(phase: Phase, pixels: int, path: Path | None = None) -> Any:
     """Return a kikuchipy master with zero mean and unit variance, blurred to a detector pixel."""
-    import kikuchipy
+    with loading():
+        import kikuchipy
 
     if path is not None:
         master = _from_file(path)
