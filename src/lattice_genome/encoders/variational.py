@@ -6,7 +6,7 @@ import math
 import torch
 from torch import Tensor
 
-from lattice_genome.core.progress import task
+from lattice_genome.core.progress import loading, task
 from lattice_genome.encoders.networks import VAE
 
 BATCH, MOST_STEPS, EPOCHS, CHECK_EVERY = 256, 1800, 40, 100
@@ -48,7 +48,8 @@ def fit_vae(network: VAE, train: Tensor, held_out: Tensor, noise: Tensor) -> Non
     weights = [p for p in network.parameters() if p.ndim == 2]
     others = [p for p in network.parameters() if p.ndim == 1]
     groups = [{"params": weights, "weight_decay": 0.1}, {"params": others, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=device.type != "mps")
+    with loading():  # the first optimiser imports much of PyTorch
+        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=device.type != "mps")
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, 5e-3, steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
     )
