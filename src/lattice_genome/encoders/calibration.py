@@ -82,9 +82,8 @@ def find_drift(scan: Scan, correction: Correction, share: float) -> Array:
     most = np.clip(_PROBE_BYTES // patterns.pattern_bytes, 96, 1024)
     count = int(np.clip(len(points) // 200, min(96, len(points) // 50), most))
     points = np.sort(at_most(count, points))
-    drift = np.zeros((2, 3))
     if count < 16:
-        return drift
+        return np.zeros((2, 3))
 
     def look(at: Array) -> Array:
         return (
@@ -97,25 +96,24 @@ def find_drift(scan: Scan, correction: Correction, share: float) -> Array:
     first = look(points)
     witness = look(points + np.where(points % columns, -1, columns > 1))
     lattices = np.argmax(first @ first.T > 0.5 * share * mask.sum(), 1)
-    for axis, (size, stride) in enumerate(((rows, columns), (columns, 1))):
+
+    def along(size: int, stride: int) -> Array:
         index, last, lags = points // stride % size, np.zeros_like(first), np.zeros(count, int)
-        for lag in (
+        for lag in [
             lag for lag in _LAGS if 2 * lag < size
-        ):  # the longest that stays in the lattice
+        ]:  # the longest that stays in the lattice
             untried = np.flatnonzero((lags == 0) & alike(first, witness))
             steps = np.where(index[untried] < size / 2, lag, -lag)
             last[untried] = look(points[untried] + steps * stride)
             lags[untried] = steps * alike(first[untried], last[untried])
-        images = (images[lags != 0].reshape(-1, *mask.shape) for images in (first, last, witness))
-        drift[axis] = measure_drift(
-            next(images),
-            next(images),
-            next(images),
-            (lags[lags != 0] / size).astype(np.float32),
-            lattices[lags != 0],
-            mask,
+        found = lags != 0
+        start, end, third = (
+            images[found].reshape(-1, *mask.shape) for images in (first, last, witness)
         )
-    return drift
+        spans = (lags[found] / size).astype(np.float32)
+        return measure_drift(start, end, third, spans, lattices[found], mask)
+
+    return np.array([along(rows, columns), along(columns, 1)])
 
 
 def calibrate(

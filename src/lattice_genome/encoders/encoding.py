@@ -20,7 +20,7 @@ from lattice_genome.encoders.binning import read_binned
 from lattice_genome.encoders.calibration import Calibration
 from lattice_genome.encoders.encoder import Encoder
 
-BATCH, READ_AHEAD = 512, 4096
+BATCH, READ_AHEAD = 256, 2048
 #: A pattern is unfit if it is explained less than this share as well as held-out ones were.
 _FIT = 0.7
 
@@ -70,14 +70,15 @@ def _encode_here(
         genes = np.full((count, encoder.size), np.nan, np.float32)
         errors = np.full(count, np.nan, np.float32)
         with torch.inference_mode():
-            for part in batches(len(places), BATCH if processor.type == "cpu" else READ_AHEAD):
-                images = calibration(
-                    torch.from_numpy(binned[part]).to(processor), block.start + places[part]
-                )
-                found = encoder.express(images, calibration.share)
-                genes[places[part]], errors[places[part]] = (
-                    values.cpu().numpy() for values in found
-                )
+            raw = torch.from_numpy(binned).to(processor)
+            # Correction is quickest on what fits in the cache, and products on many rows at once.
+            images = raw.flatten(1)
+            if raw.shape[1:] != encoder.correction.shape:
+                images = raw.new_empty(len(raw), encoder.axes.shape[1])
+            for part in batches(len(raw), BATCH if processor.type == "cpu" else READ_AHEAD):
+                images[part] = calibration(raw[part], block.start + places[part])
+            found = encoder.express(images, calibration.share)
+            genes[places], errors[places] = (values.cpu().numpy() for values in found)
         yield genes, errors
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from lattice_genome.encoders.encoder import Encoder
 
 #: A chunk's patterns fill at most this much of the file. With those read ahead, a stop loses three.
-CHUNK_PATTERN_BYTES, CHUNK_POINTS = 256 * 2**20, 4096
+CHUNK_PATTERN_BYTES, CHUNK_POINTS = 256 * 2**20, 2048
 
 
 def _chunks(
