@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 import lattice_genome as lg
 from lattice_genome.io import ang, up
+from lattice_genome.jobs.inputs import open_input
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +76,16 @@ def test_natural_mistakes_in_python(made):
     ]:
         with pytest.raises(lg.InputError, match=remedy):
             call()
+
+
+def test_a_mask_that_has_changed_is_not_ignored(tmp_path):
+    keep = np.arange(24) > np.zeros((20, 1)) + 4
+    np.save(mask := tmp_path / "mask.npy", keep)
+    options = {"mask": mask, "crop": (2, 18, 3, 20)}
+    first = lg.analyze(
+        lg.Microstructure("EI", keep.shape).section(), out := tmp_path / "a", **options
+    )
+    assert open_input(out, lg.Settings.of(options))[1].valid.sum() == first["points"] == 16 * 15
+    np.save(mask, keep & (np.arange(24) != 9))
+    with pytest.raises(lg.InputError, match="has changed"):
+        lg.analyze(out, tmp_path / "b", mask=mask)

@@ -73,6 +73,12 @@ def _read_mask(path: Path) -> Array:
         return (np.load(path, allow_pickle=False) if is_array else read_image(path)) != 0
 
 
+def _window(crop: tuple[int, ...], ndim: int) -> tuple[slice, ...]:
+    """A crop of two axes holds for every section."""
+    window = [slice(*ends) for ends in zip(crop[::2], crop[1::2])]
+    return (*[slice(None)] * (ndim - len(window)), *window)
+
+
 def measured_patterns(result: Result) -> Patterns | None:
     """Open the patterns that a result was made from, if they are where they were or inside it."""
     was = result.scan.origin.path
@@ -100,12 +106,25 @@ def _check_stored(path: Path, settings: Settings, earlier: Settings) -> None:
             )
 
 
+def _check_same_mask(result: Result, earlier: Settings) -> None:
+    """Refuse the mask that a result was made with, if it has since been made to leave out more."""
+    if earlier.mask and (file := Path(earlier.mask)).exists():
+        keep, exists = _read_mask(file), result.genome.grid.exists
+        keep = keep[_window(earlier.crop, keep.ndim)[-keep.ndim :]]
+        if keep.shape == exists.shape[-keep.ndim :] and np.any(exists & ~keep):
+            raise InputError(
+                f"{file}: it has changed since {result.folder} was made. Give the scan itself."
+            )
+
+
 def _open_result(path: Path, settings: Settings) -> tuple[Scan, Genome, Settings]:
     """Return a result's scan and genome, and the settings less the selection that it has had."""
     result = load_result(path)
     earlier, first = Settings.of(result.summary["settings"]), result.scan.origin
     _check_stored(path, settings, replace(earlier, frame=first.frame))
     same = {n for n in (*_READ_ONCE, "crop", "mask") if getattr(settings, n) == getattr(earlier, n)}
+    if "mask" in same:
+        _check_same_mask(result, earlier)
     whole = len(same) == len(_READ_ONCE) + 2
     origin = Origin("result", path, frame=first.frame, before=first if whole else None)
     scan = replace(result.scan, patterns=measured_patterns(result), origin=origin)
@@ -147,8 +166,7 @@ def open_input(source: Input, settings: Settings) -> tuple[Scan, Genome | None]:
             keep = _read_mask(Path(settings.mask))
             scan, genome = scan.mask(keep), genome and genome.mask(keep)
         if settings.crop:
-            window = [slice(*ends) for ends in zip(settings.crop[::2], settings.crop[1::2])]
-            window = [slice(None)] * (scan.grid.ndim - len(window)) + window  # of every section
+            window = _window(settings.crop, scan.grid.ndim)
             scan, genome = scan.crop(*window), genome and genome.crop(*window)
     scan = scan.filter(min_ci=settings.min_ci, max_mad=settings.max_mad)
     if genome is not None and genome.phase is not None and scan.phase is not None:
