@@ -35,7 +35,7 @@ def plot_class_map(
     palette = np.array([to_rgb(c) for c in (*PALETTE[:6], *colormaps["tab20"](range(20)))])
     colours = palette[np.arange(len(classes)) % len(palette)]
     view, image = View(grid), np.full((*grid.shape[-2:], 3), np.nan, np.float32)
-    down, across = (round(length / step) for step in grid.step[-2:])
+    down, across = (int(np.ceil(length / step - 1e-6)) for step in grid.step[-2:])
     shown = windows[windows["section"] == view.layer] if grid.ndim == 3 else windows
     for row, column, label, novel in shown[["row", "column", "label", "novel"]].to_numpy():
         colour = colours[list(classes).index(label)]
